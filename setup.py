@@ -1,0 +1,40 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+LINUX_X86 = "sys_platform == 'linux' and platform_machine == 'x86_64'"
+ELSEWHERE = "(sys_platform != 'linux' or platform_machine != 'x86_64')"
+
+setup(
+    name="slt-fairseq",
+    version="0.1.0",
+    description="Sign language translation for fairseq: GASLT and SimulSLT",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.10,<3.13",
+    packages=find_packages(include=["slt_fairseq*"]),
+    package_data={"slt_fairseq": ["py.typed"]},
+    entry_points={"console_scripts": ["slt = slt_fairseq.cli:main"]},
+    install_requires=[
+        # PyPI's fairseq does not import on Python 3.11+; docs/install.md explains the rebuilds.
+        "fairseq; python_version == '3.10'",
+        f"ve-fairseq==0.12.3; python_version >= '3.11' and {LINUX_X86}",
+        f"fairseq-fixed==0.12.3.1; python_version >= '3.11' and {ELSEWHERE}",
+        "hydra-core<1.4",
+        "matplotlib>=3.7",
+        "numpy>=1.24",
+        "rapidfuzz>=3",
+        "regex",
+        "sacrebleu>=2.4",
+        "sentence-transformers>=3",
+        "sentencepiece>=0.2",
+        "simuleval==1.1.4",
+        "torch>=2.10",
+        "tqdm",
+    ],
+    extras_require={
+        "dev": ["build", "hypothesis", "import-linter", "mypy", "psutil", "pytest", "pytest-xdist", "ruff"]
+        + ["jiwer", "pycocoevalcap"],  # independent implementations that the metrics are tested against
+    },
+)

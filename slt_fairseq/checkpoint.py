@@ -1,0 +1,104 @@
+"""Reading checkpoints without fairseq, and the part of them that this package writes."""
+
+import pickle
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from slt_fairseq.data.description import Description
+from slt_fairseq.decoding.beam import Search
+from slt_fairseq.errors import InputError, located
+from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig, Sizes
+from slt_fairseq.nn.network import Network
+from slt_fairseq.nn.simultaneous import build_network
+
+FORMAT_VERSION = 1
+KEY = "slt_fairseq"  # in fairseq's task state
+WEIGHTS_PREFIX = "network."
+
+
+def network_config(settings: Any, simultaneous: bool) -> NetworkConfig:
+    """Pick the network's own fields out of an object that has them as attributes."""
+    kind = SimultaneousConfig if simultaneous else NetworkConfig
+    return kind(**{field.name: getattr(settings, field.name) for field in fields(kind)})
+
+
+@dataclass(frozen=True)
+class Card:
+    """Everything but the weights that it takes to translate."""
+
+    corpus: Description
+    config: NetworkConfig
+    sizes: Sizes
+    beam: int = Search.beam
+    lenpen: float = Search.lenpen
+
+    @property
+    def simultaneous(self) -> bool:
+        return isinstance(self.config, SimultaneousConfig)
+
+    def search(self, beam: int | None = None, lenpen: float | None = None, **others: int) -> Search:
+        """The checkpoint's own search settings, except for those given."""
+        others.setdefault("max_len", 2 * self.corpus.longest_text + 10)
+        return Search(self.beam if beam is None else beam, self.lenpen if lenpen is None else lenpen, **others)
+
+    def to_plain(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "corpus": self.corpus.to_plain(),
+            "simultaneous": self.simultaneous,
+            "network": asdict(self.config),
+            "sizes": asdict(self.sizes),
+            "beam": self.beam,
+            "lenpen": self.lenpen,
+        }
+
+    @classmethod
+    def from_task_state(cls, state: Any) -> "Card":
+        if not isinstance(state, dict) or KEY not in state:
+            raise InputError("this is not a checkpoint of the sign_to_text task.")
+        plain = state[KEY]
+        if plain["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"the checkpoint has format version {plain['format_version']}, but this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade slt-fairseq."
+            )
+        config = (SimultaneousConfig if plain["simultaneous"] else NetworkConfig)(**plain["network"])
+        corpus = Description.from_plain(plain["corpus"])
+        return cls(corpus, config, Sizes(**plain["sizes"]), plain["beam"], plain["lenpen"])
+
+
+class Checkpoint:
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        with located(path):
+            self.state = _load(self.path)
+            self.card = Card.from_task_state(self.state.get("task_state") if isinstance(self.state, dict) else None)
+
+    @property
+    def updates(self) -> int:
+        return int(self.state["optimizer_history"][-1]["num_updates"])
+
+    def weights(self, prefix: str = "") -> dict[str, torch.Tensor]:
+        prefix = WEIGHTS_PREFIX + prefix
+        return {name.removeprefix(prefix): value for name, value in self.state["model"].items() if name.startswith(prefix)}
+
+    def network(self) -> Network:
+        """In float32, ready for inference. The caller's random state is left alone."""
+        with located(self.path), torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+            network = build_network(self.card.config, self.card.sizes)
+            network.load_state_dict(self.weights())
+        return network.eval().requires_grad_(False)
+
+
+def _load(path: Path) -> Any:
+    if not path.is_file():
+        raise InputError("there is no such file.")
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+    except pickle.UnpicklingError:
+        raise InputError("the file holds more than tensors and plain values, so opening it could run code.") from None
+    except (RuntimeError, EOFError, OSError):
+        raise InputError("this is not a whole checkpoint.") from None

@@ -1,0 +1,29 @@
+"""The `slt` command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from slt_fairseq.errors import exit_on_bad_input
+
+COMMANDS = {
+    "prepare": "turn features and labels into a folder that fairseq-train reads",
+    "score": "score translations against references",
+    "curve": "measure quality against latency over several k",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(prog="slt", description="Sign language translation with fairseq.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if argv and argv[0] == name:  # importing only this one keeps start-up short
+            module = importlib.import_module(f"{__name__}.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    with exit_on_bad_input():
+        args.run(args)

@@ -1,0 +1,3 @@
+from slt_fairseq.cli import main
+
+main()

@@ -1,0 +1,131 @@
+"""What both criteria share: translation, knowledge transfer and gloss CTC, as named and weighted terms."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, NamedTuple, Optional
+
+import numpy as np
+from fairseq.criterions import FairseqCriterion
+from fairseq.dataclass import FairseqDataclass
+from fairseq.logging import metrics
+from rapidfuzz.distance import Levenshtein
+from torch import Tensor
+
+from slt_fairseq.data.batch import Batch, Symbols
+from slt_fairseq.errors import InputError, exit_on_bad_input
+from slt_fairseq.nn import losses
+from slt_fairseq.nn.config import option, require_at_least, require_share
+from slt_fairseq.nn.network import Encoding, Network
+from slt_fairseq.nn.symbols import BLANK
+
+
+@dataclass
+class SignCriterionConfig(FairseqDataclass):
+    label_smoothing: float = option(0.4, "label smoothing of the translation loss")
+    kt_weight: Optional[float] = option(None, "weight of knowledge transfer (default: 1 for GASLT, else 0)")
+    ctc_weight: float = option(10.0, "weight of gloss CTC, if the model has that head")
+
+
+class Term(NamedTuple):
+    weight: float
+    total: Tensor  # summed over the batch's clips; fairseq divides by their number
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One batch on its way through the network."""
+
+    network: Network
+    batch: Batch
+    encoding: Encoding
+    logits: Tensor  # (tokens, vocabulary)
+    counts: dict[str, Any]  # anything added here is summed over batches, for `reduce_metrics`
+
+
+class SignCriterion(FairseqCriterion):
+    """Subclasses add to `terms`. Each term is logged as NAME_loss, in nats a clip."""
+
+    @exit_on_bad_input()
+    def __init__(self, cfg: Any, task: Any) -> None:
+        super().__init__(task)
+        require_share(cfg, "label_smoothing")
+        require_at_least(cfg, 0, *(name for name in cfg if name.endswith("_weight")))
+        self.smoothing, self.ctc_weight = cfg.label_smoothing, cfg.ctc_weight
+        self.kt_weight = task.model.kt_weight if cfg.kt_weight is None else cfg.kt_weight
+        if self.kt_weight and task.is_training and task.folder.split("dev").sentence_embeddings is None:
+            raise InputError(
+                f"knowledge transfer needs sentence embeddings, and {task.folder.path} has none. "
+                f"Add them with `slt prepare teacher {task.folder.path}`, or pass --kt-weight 0."
+            )
+
+    def check_fits(self, network: Network) -> None:
+        """Refuse a network with a part that this criterion would leave untrained."""
+        if getattr(network, "boundaries", None) is not None:
+            raise InputError("this model has a boundary predictor, which only --criterion ctc_distillation trains.")
+
+    def forward(self, model: Any, sample: dict[str, Any], reduce: bool = True) -> tuple[Tensor, int, dict[str, Any]]:
+        loss, log = model(self._loss, Batch.of(sample))
+        clips = sample["nsentences"]
+        return loss, clips, {**log, "nsentences": clips, "ntokens": sample["ntokens"]}
+
+    def _loss(self, network: Network, batch: Batch) -> tuple[Tensor, dict[str, Any]]:
+        encoding = self.encode(network, batch)
+        run = Pass(network, batch, encoding, network.logits(encoding, batch.text.previous, batch.text.layout), {})
+        terms = self.terms(run)
+        first, *others = (term.weight * term.total for term in terms.values())
+        loss = sum(others, first)
+        log = {f"{name}_loss": term.total.detach() for name, term in terms.items()}
+        return loss, {"loss": loss.detach(), **log, **run.counts}
+
+    def encode(self, network: Network, batch: Batch) -> Encoding:
+        return network.encode(batch.frames, batch.layout, batch.waitk)
+
+    def terms(self, run: Pass) -> dict[str, Term]:
+        batch, encoding = run.batch, run.encoding
+        terms = {"translation": Term(1.0, self.cross_entropy(run.logits, batch.text))}
+        if self.kt_weight and batch.sentence_embeddings is not None:
+            clips = run.network.pooling(encoding.states, encoding.layout)
+            terms["kt"] = Term(self.kt_weight, len(clips) * losses.knowledge_transfer(clips, batch.sentence_embeddings))
+        if run.network.ctc is not None:
+            terms["ctc"] = Term(self.ctc_weight, self._ctc(run, run.network.ctc(encoding.states)))
+        return terms
+
+    def cross_entropy(self, logits: Tensor, text: Symbols) -> Tensor:
+        return losses.smoothed_cross_entropy(logits, text.symbols, self.smoothing)
+
+    def _ctc(self, run: Pass, logits: Tensor) -> Tensor:
+        steps, glosses = run.encoding.layout, run.batch.glosses
+        counts = glosses.layout.lengths
+        usable = (counts > 0) & (run.batch.ctc_steps <= steps.lengths)
+        run.counts["ctc_skipped"] = int(np.sum(~usable))
+        if not self.training:
+            paths = logits.argmax(-1).split(steps.lengths.tolist())
+            found = [[gloss for gloss, _ in groupby(path.tolist()) if gloss != BLANK] for path in paths]
+            pairs = [pair for pair in zip(found, glosses.sequences()) if pair[1]]
+            run.counts["gloss_edits"] = sum(Levenshtein.distance(*pair) for pair in pairs)
+            run.counts["glosses"] = glosses.layout.rows
+        return losses.gloss_ctc(logits, steps, glosses.symbols, counts, usable)
+
+    @classmethod
+    def reduce_metrics(cls, logging_outputs: list[dict[str, Any]]) -> None:
+        totals = summed(logging_outputs)
+        for key, total in totals.items():
+            if key.endswith("loss"):
+                log_ratio(key, total, totals["nsentences"])
+        if "ctc_skipped" in totals:
+            metrics.log_scalar_sum("ctc_skipped", totals["ctc_skipped"], round=0)
+        if "glosses" in totals:
+            log_ratio("gloss_wer", 100 * totals["gloss_edits"], totals["glosses"])
+
+    @staticmethod
+    def logging_outputs_can_be_summed() -> bool:
+        return True
+
+
+def summed(logs: list[dict[str, Any]]) -> dict[str, Any]:
+    return {key: sum(log[key] for log in logs[1:]) + value if logs[1:] else value for key, value in logs[0].items()}
+
+
+def log_ratio(key: str, total: Any, count: Any) -> None:
+    if count:
+        metrics.log_scalar(key, total / count, count, round=3)

@@ -1,0 +1,88 @@
+"""SimulSLT's loss."""
+
+from dataclasses import dataclass
+from typing import Any, Optional
+
+import torch
+from fairseq.criterions import register_criterion
+from torch import Tensor
+
+from slt_fairseq.criterions.base import Pass, SignCriterion, SignCriterionConfig, Term, log_ratio, summed
+from slt_fairseq.errors import exit_on_bad_input
+from slt_fairseq.nn import losses
+from slt_fairseq.nn.config import option, require_at_least, require_choice
+from slt_fairseq.nn.network import Network
+from slt_fairseq.nn.simultaneous import SimultaneousNetwork
+
+
+@dataclass
+class CtcDistillationConfig(SignCriterionConfig):
+    boundary_weight: float = option(1.0, "weight of the boundary predictor's loss")
+    teacher: Optional[str] = option(None, "checkpoint of an offline model with the same vocabulary")
+    distill: str = option("token", "token: the teacher's distributions; sequence: its beam output; both")
+    distill_weight: float = option(0.4, "weight of distillation, with a teacher")
+    translation_weight: float = option(0.6, "weight of translation, with a teacher; without one it is 1")
+    distill_temperature: float = option(1.0, "τ of token-level distillation")
+
+
+@register_criterion("ctc_distillation", dataclass=CtcDistillationConfig)
+class CtcDistillation(SignCriterion):
+    """Adds the boundary predictor's loss and distillation to the shared terms."""
+
+    @exit_on_bad_input()
+    def __init__(self, cfg: Any, task: Any) -> None:
+        super().__init__(cfg, task)
+        require_choice(cfg, "distill", ("token", "sequence", "both"))
+        require_at_least(cfg, 0.01, "distill_temperature")
+        self.boundary_weight, self.temperature = cfg.boundary_weight, cfg.distill_temperature
+        self.distill_weight, self.translation_weight = cfg.distill_weight, cfg.translation_weight
+        self.by_token = cfg.distill != "sequence"
+        if cfg.teacher and task.is_training:  # the task holds it, since fairseq saves a criterion's submodules
+            task.load_teacher(cfg.teacher, translates=cfg.distill != "token")
+
+    def check_fits(self, network: Network) -> None:
+        """It trains every part."""
+
+    def terms(self, run: Pass) -> dict[str, Term]:
+        terms = super().terms(run)
+        if run.encoding.weights is not None:
+            terms["boundary"] = Term(self.boundary_weight, self._boundary(run, run.encoding.weights))
+        if self.training and self.task.teacher is not None:
+            terms["translation"] = Term(self.translation_weight, terms["translation"].total)
+            terms["distill"] = Term(self.distill_weight, self._distillation(run))
+        return terms
+
+    def _boundary(self, run: Pass, weights: Tensor) -> Tensor:
+        network, glosses = run.network, run.batch.glosses
+        assert isinstance(network, SimultaneousNetwork) and run.encoding.segments is not None
+        counts = glosses.layout.sizes[:, 0]
+        loss = ((weights.sum(1) - counts).square() * (counts > 0)).sum()
+        if network.gloss_decoder is not None and glosses.layout.rows:
+            logits = network.gloss_decoder(run.encoding, glosses.layout)
+            loss = loss + losses.smoothed_cross_entropy(logits, glosses.symbols, 0.0)
+        elif network.gloss_decoder is not None:  # distributed training wants a gradient for every weight
+            loss = loss + 0 * sum(weight.sum() for weight in network.gloss_decoder.parameters())
+        if not self.training:
+            segments = run.encoding.segments.gather(1, run.encoding.layout.sizes - 1)[:, 0] + 1
+            run.counts["segment_errors"] = int(((segments - counts).abs() * (counts > 0)).sum())
+            run.counts["glossed"] = int((counts > 0).sum())
+        return loss
+
+    def _distillation(self, run: Pass) -> Tensor:
+        """The mean of the forms in use."""
+        batch, forms = run.batch, []
+        if self.by_token:
+            teacher = self.task.teacher.to(batch.frames.device)
+            with torch.no_grad():
+                encoding = teacher.encode(batch.frames, batch.layout)
+                logits = teacher.logits(encoding, batch.text.previous, batch.text.layout)
+            forms.append(losses.distillation(run.logits, logits, self.temperature))
+        if (text := batch.teacher_text) is not None:
+            forms.append(self.cross_entropy(run.network.logits(run.encoding, text.previous, text.layout), text))
+        return torch.stack(forms).mean()
+
+    @classmethod
+    def reduce_metrics(cls, logging_outputs: list[dict[str, Any]]) -> None:
+        super().reduce_metrics(logging_outputs)
+        if "glossed" in (totals := summed(logging_outputs)):
+            log_ratio("segment_error", totals["segment_errors"], totals["glossed"])

@@ -1,0 +1,1 @@
+"""Prepared folders, tokenisers and the readers of other formats."""

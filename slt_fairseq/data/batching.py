@@ -1,0 +1,34 @@
+"""Grouping clips into batches, and stretching them in time."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+
+def group(
+    order: Iterable[int], lengths: Sequence[int] | np.ndarray, max_clips: int | None, max_frames: int | None
+) -> list[list[int]]:
+    """Cut `order` into batches. `max_frames` counts padding; a longer clip gets a batch of its own."""
+    batches: list[list[int]] = []
+    longest = 0
+    for index in order:
+        size = len(batches[-1]) + 1 if batches else 0
+        longest = max(longest, lengths[index])
+        if not batches or size > (max_clips or size) or size * longest > (max_frames or size * longest):
+            batches.append([])
+            longest = lengths[index]
+        batches[-1].append(int(index))
+    return batches
+
+
+def by_length(lengths: Sequence[int] | np.ndarray) -> list[list[int]]:
+    """Batches for inference: clips of like length, in amounts that bound memory."""
+    return group(np.argsort(lengths, kind="stable"), lengths, max_clips=64, max_frames=8192)
+
+
+def stretch(frames: np.ndarray, factor: float) -> np.ndarray:
+    """Resample to `factor` times the length, by linear interpolation."""
+    places = np.linspace(0, len(frames) - 1, max(1, round(len(frames) * factor)))
+    low = places.astype(np.int64)
+    share = (places - low).astype(np.float32)[:, None]
+    return frames[low] * (1 - share) + frames[np.minimum(low + 1, len(frames) - 1)] * share

@@ -1,0 +1,85 @@
+"""A labelled clip, and the rules that every clip's features must meet."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from slt_fairseq.errors import InputError
+
+MAX_FRAMES = 100_000
+MAX_WIDTH = 65_536
+MAX_MAGNITUDE = 1e15  # squares of larger values overflow float32
+
+
+@dataclass(frozen=True)
+class Clip:
+    """One row of a corpus, as a reader found it."""
+
+    place: str  # where the user finds it: "train.tsv, line 212"
+    id: str
+    text: str
+    load: Callable[[], Any]  # returns (frames, width); called once, so that only one clip is in memory
+    source: str = "the clip"  # what errors call the features
+    gloss: str = ""
+    signer: str = ""
+
+
+@dataclass(frozen=True)
+class FeatureSpec:
+    """What a frame is. Prepared folders and checkpoints both carry it."""
+
+    width: int
+    frame_ms: float
+    lag_ms: float = 0.0  # a windowed feature exists only this long after its frame
+
+    def __post_init__(self) -> None:
+        check_timing(self.frame_ms, self.lag_ms)
+
+    def time_ms(self, frames: int) -> float:
+        """How much of the recording has passed once this many frames exist."""
+        return frames * self.frame_ms + self.lag_ms
+
+
+def check_timing(frame_ms: float, lag_ms: float) -> None:
+    if not 0 < frame_ms < math.inf:
+        raise InputError(f"--frame-ms must be above 0, not {frame_ms:g}.")
+    if not 0 <= lag_ms < math.inf:
+        raise InputError(f"--lag-ms must be 0 or more, not {lag_ms:g}.")
+
+
+def checked_frames(values: Any, name: str, width: int | None = None, expected_by: str = "the model takes") -> np.ndarray:
+    """Return `values` as float32 (frames, width), or say what is wrong with them."""
+    frames = _as_array(values, name)
+    if frames.size == 0:
+        raise InputError(f"{name} has no frames: its features are empty.")
+    if frames.ndim != 2:
+        raise InputError(f"{name} has shape {frames.shape}, but features must be (frames, width).")
+    count, found = frames.shape
+    if width is not None and found != width:
+        hint = " It looks transposed: frames come first." if count == width else ""
+        raise InputError(f"{name} has {found} values a frame, but {expected_by} {width}.{hint}")
+    if count > MAX_FRAMES or found > MAX_WIDTH:
+        raise InputError(
+            f"{name} has {count:,} frames of {found:,} values; the limits are {MAX_FRAMES:,} and {MAX_WIDTH:,}."
+        )
+    with np.errstate(over="ignore"):
+        frames = np.ascontiguousarray(frames, dtype=np.float32)
+    if not (frames.min() > -MAX_MAGNITUDE and frames.max() < MAX_MAGNITUDE):
+        frame, column = np.argwhere(~(np.abs(frames) < MAX_MAGNITUDE))[0]
+        value = frames[frame, column]
+        shown = "NaN" if np.isnan(value) else f"{value:g}"
+        raise InputError(f"{name} has {shown} in frame {frame}; values must be finite and below {MAX_MAGNITUDE:g}.")
+    return frames
+
+
+def _as_array(values: Any, name: str) -> np.ndarray:
+    try:
+        array = values.detach().cpu().float().numpy() if hasattr(values, "detach") else np.asarray(values)
+    except (ValueError, TypeError):
+        raise InputError(f"{name} is not a rectangular array of numbers.") from None
+    if array.dtype.kind not in "fiub":
+        raise InputError(f"{name} holds {array.dtype.name} values, not real numbers.")
+    return array

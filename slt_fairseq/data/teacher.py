@@ -1,0 +1,36 @@
+"""Sentence-BERT embeddings of a corpus's text, which knowledge transfer imitates."""
+
+import numpy as np
+
+from slt_fairseq.data.prepared import TEACHER, PreparedFolder
+from slt_fairseq.errors import InputError
+from slt_fairseq.files import staged, write_lines
+
+GASLT_TEACHER = "sentence-transformers/distiluse-base-multilingual-cased-v1"
+
+
+def add_sentence_embeddings(folder: PreparedFolder, model: str, overwrite: bool = False) -> None:
+    if (folder.path / TEACHER).exists() and not overwrite:
+        raise InputError(f"{folder.path} already has sentence embeddings. Pass --overwrite to replace them.")
+    texts = {name: folder.split(name).texts for name in folder.split_names}
+    distinct = list(dict.fromkeys(text for split in texts.values() for text in split))
+    embeddings = _embed(distinct, model)
+    rows = {text: row for row, text in enumerate(distinct)}
+    with staged(folder.path / TEACHER) as draft:
+        write_lines(draft / "model.txt", [model])
+        for name, split in texts.items():
+            np.save(draft / f"{name}.npy", embeddings[[rows[text] for text in split]])
+
+
+def _embed(texts: list[str], model: str) -> np.ndarray:
+    from sentence_transformers import SentenceTransformer
+
+    from slt_fairseq.nn.linear import use_fast_linears
+
+    try:
+        encoder = SentenceTransformer(model)
+    except Exception as error:  # the hub, transformers and torch each raise their own kinds
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"cannot load the teacher {model} ({cause}). --teacher none goes without one.") from None
+    use_fast_linears(encoder)
+    return np.asarray(encoder.encode(texts, batch_size=64, show_progress_bar=True), dtype=np.float32)

@@ -1,0 +1,1 @@
+"""Searching for translations, offline and while frames arrive."""

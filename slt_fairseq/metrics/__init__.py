@@ -1,0 +1,1 @@
+"""Quality scores, significance, and the analyses of attention and sentence embeddings."""

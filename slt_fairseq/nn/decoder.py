@@ -1,0 +1,77 @@
+"""The text decoder: all tokens at once for training, or one step at a time over caches."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+
+from slt_fairseq.nn.attention import Cache, SelfAttention, Sight
+from slt_fairseq.nn.config import NetworkConfig, Sizes
+from slt_fairseq.nn.embedding import TokenEmbedding
+from slt_fairseq.nn.layers import Layer
+from slt_fairseq.nn.layout import Layout
+from slt_fairseq.nn.linear import Linear
+
+
+@lru_cache(maxsize=256)
+def full_layout(batch: int, length: int, device: torch.device) -> Layout:
+    return Layout([length] * batch, device)
+
+
+@dataclass
+class DecoderState:
+    """For each layer, the keys and values of the tokens so far and of the source so far."""
+
+    tokens: list[Cache]
+    source: list[Cache]
+
+    def keep(self, clips: Tensor) -> None:
+        for cache in self.tokens + self.source:
+            cache.keep(clips)
+
+    def rewind(self, length: int) -> None:
+        """Forget all but the first tokens."""
+        for cache in self.tokens:
+            cache.length = length
+
+
+class Decoder(nn.Module):
+    def __init__(self, config: NetworkConfig, sizes: Sizes) -> None:
+        super().__init__()
+        rate = config.dropout if config.decoder_dropout is None else config.decoder_dropout
+        self.embedding = TokenEmbedding(config, sizes)
+        self.layers = nn.ModuleList(Layer(config, SelfAttention, rate, cross=True) for _ in range(config.decoder_layers))
+        self.norm = nn.LayerNorm(config.embed_dim)
+        self.output = Linear(config.embed_dim, sizes.tokens, bias=False)
+
+    def project(self, memory: Tensor, layout: Layout) -> list[Tensor]:
+        """Each layer's keys and values of the encoder's (steps, width) output."""
+        return [cast(Layer, layer).cross.project(memory, layout) for layer in self.layers]
+
+    def forward(self, previous: Tensor, layout: Layout, source: list[Tensor], sight: Sight) -> Tensor:
+        """previous: (tokens,), each sentence shifted right. Returns (tokens, width), for `output`."""
+        x, causal = self.embedding(previous, layout.positions), Sight.causal(layout)
+        for layer, pairs in zip(self.layers, source):
+            x = layer(x, layout, causal, None, (pairs, sight))
+        return self.norm(x)
+
+    def new_state(self) -> DecoderState:
+        return DecoderState([Cache() for _ in self.layers], [Cache() for _ in self.layers])
+
+    def read(self, state: DecoderState, memory: Tensor, layout: Layout) -> None:
+        """Add to the source that `step` attends to."""
+        for cache, pairs in zip(state.source, self.project(memory, layout)):
+            cache.extend(pairs)
+
+    def step(self, state: DecoderState, previous: Tensor, position: int, history: Sight, sight: Sight) -> Tensor:
+        """previous: (batch, hypotheses). Returns (batch · hypotheses, width), for `output`.
+
+        A clip's hypotheses share its caches, and `history` says which entries belong to each.
+        """
+        layout = full_layout(*previous.shape, previous.device)
+        x = self.embedding(previous.flatten(), position)
+        for layer, tokens, source in zip(self.layers, state.tokens, state.source):
+            x = layer(x, layout, history, tokens, (source.pairs, sight))
+        return self.norm(x)

@@ -1,0 +1,83 @@
+"""The fixed sparse attentions that GASLT is compared with. Each costs time linear in the clip's length."""
+
+import torch
+from torch import Tensor
+
+from slt_fairseq.nn.attention import SelfAttention, Sight, dense_attention, register_attention
+from slt_fairseq.nn.config import NetworkConfig
+from slt_fairseq.nn.dropout import dropout
+from slt_fairseq.nn.sparse import scores_at, weighted_sum
+
+
+@register_attention("sliding")
+class SlidingAttention(SelfAttention):
+    """A window of N frames centred on the query, cut off at the clip's ends."""
+
+    streams = False
+    dilation = 1
+
+    def __init__(self, config: NetworkConfig, rate: float) -> None:
+        super().__init__(config, rate)
+        self.window = config.window
+
+    def links(self, frames: Tensor, length: Tensor) -> Tensor:
+        """The frames that each frame attends to; those outside the clip are dropped.
+
+        frames: (frames, 1). length: (batch or 1, 1, 1, 1). Returns (…, frames, slots).
+        """
+        return frames + self.dilation * (torch.arange(self.window, device=frames.device) - self.window // 2)
+
+    def attend(self, q: Tensor, k: Tensor, v: Tensor, sight: Sight) -> Tensor:
+        length = sight.reach(k)
+        frames = torch.arange(q.shape[2], device=q.device)[:, None]
+        links = self.links(torch.minimum(frames, length - 1), length)
+        inside = (links >= 0) & (links < length)
+        index = (links * inside).expand(*q.shape[:3], -1)
+        weights = scores_at(q, k, index).masked_fill(~inside, -torch.inf).softmax(-1)
+        return weighted_sum(dropout(weights, self.rate, self.training), v, index)
+
+
+@register_attention("dilated")
+class DilatedAttention(SlidingAttention):
+    """The sliding window on every second frame."""
+
+    dilation = 2
+
+
+@register_attention("global")
+class GlobalAttention(SlidingAttention):
+    """The sliding window, and the first frame sees and is seen by all."""
+
+    def links(self, frames: Tensor, length: Tensor) -> Tensor:
+        return _with_link(super().links(frames, length), torch.zeros_like(frames))
+
+    def attend(self, q: Tensor, k: Tensor, v: Tensor, sight: Sight) -> Tensor:
+        first = dense_attention(q[:, :, :1], k, v, sight, self.rate if self.training else 0.0)
+        return torch.cat([first, super().attend(q, k, v, sight)[:, :, 1:]], 2)
+
+
+@register_attention("bigbird")
+class BigBirdAttention(GlobalAttention):
+    """Global attention with three pseudo-random links, which depend only on the layer, the frame and the length."""
+
+    def __init__(self, config: NetworkConfig, rate: float) -> None:
+        super().__init__(config, rate)
+        self.salts: Tensor
+        self.register_buffer("salts", torch.randint(2**30, (3,)))
+
+    def links(self, frames: Tensor, length: Tensor) -> Tensor:
+        links = super().links(frames, length)
+        for link in (_scramble(frames + self.salts) % length).split(1, -1):
+            links = _with_link(links, link)
+        return links
+
+
+def _with_link(links: Tensor, link: Tensor) -> Tensor:
+    """Add a slot, left empty where it would count a frame twice."""
+    return torch.cat([links, link.masked_fill((links == link).any(-1, keepdim=True), -1)], -1)
+
+
+def _scramble(numbers: Tensor) -> Tensor:
+    for _ in range(2):
+        numbers = ((numbers ^ (numbers >> 15)) * 1_540_483_477) % 2**31
+    return numbers >> 7

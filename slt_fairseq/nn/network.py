@@ -1,0 +1,60 @@
+"""The offline network: GASLT, Joint-SLT and what lies between them."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+
+from slt_fairseq.nn.attention import Sight
+from slt_fairseq.nn.config import NetworkConfig, Sizes
+from slt_fairseq.nn.decoder import Decoder
+from slt_fairseq.nn.encoder import Encoder, SentencePooling
+from slt_fairseq.nn.layout import Layout
+from slt_fairseq.nn.linear import Linear
+
+
+@dataclass(frozen=True)
+class Encoding:
+    layout: Layout  # of steps, which are frames unless those are pooled
+    states: Tensor  # (steps, width), the first pass; the gloss heads read it
+    memory: Tensor  # (steps, width), what the decoder attends to
+    segments: Tensor | None = None  # (batch, longest), numbered from 0
+    weights: Tensor | None = None  # (batch, longest), integrate-and-fire's
+    waitk: int | None = None
+
+    def sight(self, tokens: Tensor) -> Sight:
+        """What the tokens at these (count,) positions may see."""
+        if self.waitk is None or self.segments is None:
+            return Sight.whole(self.layout)
+        return Sight(steps_before(self.segments, self.layout, (tokens + self.waitk).expand(self.layout.batch, -1)))
+
+    def unmasked(self) -> "Encoding":
+        return replace(self, waitk=None)
+
+
+def steps_before(segments: Tensor, layout: Layout, counts: Tensor) -> Tensor:
+    """How many steps lie in each clip's first `counts` segments. counts: (batch, any)."""
+    return torch.minimum(torch.searchsorted(segments, counts.contiguous()), layout.sizes)
+
+
+class Network(nn.Module):
+    def __init__(self, config: NetworkConfig, sizes: Sizes) -> None:
+        super().__init__()
+        config.check()
+        self.config, self.sizes = config, sizes
+        self.encoder = Encoder(config, sizes)
+        self.decoder = Decoder(config, sizes)
+        self.pooling = SentencePooling(config)
+        self.ctc = Linear(config.embed_dim, sizes.glosses) if config.ctc_head == "auto" and sizes.glosses else None
+
+    def encode(self, frames: Tensor, layout: Layout, waitk: int | None = None) -> Encoding:
+        """frames: (frames of all clips, feature width)."""
+        x, layout = self.encoder.embed(frames, layout)
+        states = self.encoder.stack(x, layout, Sight.whole(layout))
+        return Encoding(layout, states, states)
+
+    def logits(self, encoding: Encoding, previous: Tensor, layout: Layout) -> Tensor:
+        """previous: (tokens of all sentences,), shifted right. Returns (tokens, vocabulary)."""
+        sight = encoding.sight(torch.arange(layout.longest, device=layout.device))
+        source = self.decoder.project(encoding.memory, encoding.layout)
+        return self.decoder.output(self.decoder(previous, layout, source, sight))

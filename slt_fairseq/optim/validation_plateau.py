@@ -1,0 +1,54 @@
+"""The papers' schedule: shrink the rate when validations stop improving."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fairseq.dataclass import FairseqDataclass
+from fairseq.optim.lr_scheduler import FairseqLRScheduler, register_lr_scheduler
+from omegaconf import II
+
+from slt_fairseq.nn.config import option
+
+
+@dataclass
+class ValidationPlateauConfig(FairseqDataclass):
+    lr_shrink: float = option(0.5, "factor on the rate at a plateau")
+    lr_patience: int = option(9, "validations without a gain that leave the rate as it is")
+    warmup_updates: int = option(0, "updates over which the rate rises from zero")
+    lr: list[float] = II("optimization.lr")
+
+
+@register_lr_scheduler("validation_plateau", dataclass=ValidationPlateauConfig)
+class ValidationPlateau(FairseqLRScheduler):
+    """Steps at each validation, where fairseq's own plateau steps once an epoch and forgets its count on resume."""
+
+    def __init__(self, cfg: ValidationPlateauConfig, optimizer: Any) -> None:
+        super().__init__(cfg, optimizer)
+        self.rate, self.stale = float(cfg.lr[0]), 0
+        self.best: float | None = None
+        optimizer.plateau = self  # the task sees validations and the optimiser, but never the scheduler
+
+    def observe(self, quality: float) -> None:
+        """Take one validation's result; higher is better."""
+        if self.best is None or quality > self.best:
+            self.best, self.stale = quality, 0
+        elif self.stale < self.cfg.lr_patience:
+            self.stale += 1
+        else:
+            self.rate, self.stale = self.rate * self.cfg.lr_shrink, 0
+            self.step_update(self.updates)
+
+    def step(self, epoch: int, val_loss: float | None = None) -> None:
+        """The end of an epoch means nothing here."""
+
+    def step_update(self, num_updates: int) -> float:
+        self.updates = num_updates
+        rate = self.rate * min(1.0, (num_updates + 1) / max(self.cfg.warmup_updates, 1))
+        self.optimizer.set_lr(rate)
+        return rate
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"best": self.best, "stale": self.stale, "rate": self.rate}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.best, self.stale, self.rate = state_dict["best"], state_dict["stale"], state_dict["rate"]

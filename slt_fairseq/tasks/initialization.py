@@ -1,0 +1,63 @@
+"""What a training run starts from: fresh weights, word vectors, another model's encoder, a teacher's translations."""
+
+import logging
+
+import torch
+
+from slt_fairseq.checkpoint import Card, Checkpoint
+from slt_fairseq.data.batching import by_length
+from slt_fairseq.data.prepared import PreparedFolder, Split
+from slt_fairseq.decoding.offline import translate_clips
+from slt_fairseq.errors import InputError, located
+from slt_fairseq.nn.config import Sizes, flag
+from slt_fairseq.nn.network import Network
+from slt_fairseq.nn.simultaneous import build_network
+
+logger = logging.getLogger(__name__)
+
+_ENCODER_SETTINGS = (
+    *("embed_dim", "ffn_dim", "heads", "encoder_layers", "attention", "window"),
+    *("embed_activation", "pool_frames", "velocities", "standardize"),
+)
+
+
+def sizes_of(folder: PreparedFolder) -> Sizes:
+    corpus, vectors = folder.description, folder.word_vectors()
+    return Sizes(
+        corpus.features.width,
+        corpus.features.frame_ms,
+        len(corpus.tokenizer.vocabulary),
+        len(corpus.glosses) if corpus.glosses.symbols else 0,
+        0 if vectors is None else vectors.shape[1],
+    )
+
+
+def new_network(card: Card, folder: PreparedFolder, init_encoder: str | None) -> Network:
+    network = build_network(card.config, card.sizes)
+    if not card.sizes.glosses and (card.config.ctc_head == "auto" or card.simultaneous):
+        logger.info("the corpus has no glosses: there is no CTC head, and any segments are static")
+    if (vectors := folder.word_vectors()) is not None:
+        network.decoder.embedding.load_vectors(torch.from_numpy(vectors))
+    if init_encoder:
+        _copy_encoder(Checkpoint(init_encoder), network, card)
+    return network
+
+
+def _copy_encoder(source: Checkpoint, network: Network, card: Card) -> None:
+    with located(f"--init-encoder {source.path}"):
+        source.card.corpus.require_same_features(card.corpus)
+        for name in _ENCODER_SETTINGS:
+            if (theirs := getattr(source.card.config, name)) != (ours := getattr(card.config, name)):
+                raise InputError(f"it has {flag(name)} {theirs}, but this model has {ours}.")
+    # Only a CLS vector can be in one and not the other.
+    network.encoder.load_state_dict(source.weights("encoder."), strict=False)
+    logger.info(f"the encoder starts from {source.path}")
+
+
+def teacher_translations(teacher: Network, card: Card, split: Split) -> list[list[int]]:
+    logger.info(f"the teacher is translating {len(split)} clips")
+    tokens = {}
+    for indices in by_length(split.lengths):
+        found = translate_clips(teacher, [split.frames(index) for index in indices], card.search())
+        tokens.update({index: hypothesis.tokens for index, hypothesis in zip(indices, found)})
+    return [tokens[index] for index in range(len(split))]
