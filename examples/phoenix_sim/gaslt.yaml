@@ -37,6 +37,7 @@ optimization:
 checkpoint:
   best_checkpoint_metric: bleu4
   no_epoch_checkpoints: true
+  save_interval: 1000000
   save_interval_updates: 500
   keep_interval_updates: 1
 hydra: # keep relative paths as typed, and put the log beside the checkpoints

@@ -1,6 +1,7 @@
 """What both criteria share: translation, knowledge transfer and gloss CTC, as named and weighted terms."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple, Optional
 
@@ -38,8 +39,12 @@ class Pass:
     network: Network
     batch: Batch
     encoding: Encoding
-    logits: Tensor  # (tokens, vocabulary)
     counts: dict[str, Any]  # anything added here is summed over batches, for `reduce_metrics`
+
+    @cached_property
+    def logits(self) -> Tensor:
+        """(tokens, vocabulary), under the batch's wait-k masks if it has any."""
+        return self.network.logits(self.encoding, self.batch.text.previous, self.batch.text.layout)
 
 
 class SignCriterion(FairseqCriterion):
@@ -60,6 +65,8 @@ class SignCriterion(FairseqCriterion):
 
     def check_fits(self, network: Network) -> None:
         """Refuse a network with a part that this criterion would leave untrained."""
+        if getattr(network, "change_head", None) is not None:
+            raise InputError("this model has a change head, which only --criterion prefix_distillation trains.")
         if getattr(network, "boundaries", None) is not None:
             raise InputError("this model has a boundary predictor, which only --criterion ctc_distillation trains.")
 
@@ -69,20 +76,20 @@ class SignCriterion(FairseqCriterion):
         return loss, clips, {**log, "nsentences": clips, "ntokens": sample["ntokens"]}
 
     def _loss(self, network: Network, batch: Batch) -> tuple[Tensor, dict[str, Any]]:
-        encoding = self.encode(network, batch)
-        run = Pass(network, batch, encoding, network.logits(encoding, batch.text.previous, batch.text.layout), {})
+        encoding = network.encode(batch.frames, batch.layout, batch.waitk)
+        run = Pass(network, batch, encoding, {})
         terms = self.terms(run)
         first, *others = (term.weight * term.total for term in terms.values())
         loss = sum(others, first)
         log = {f"{name}_loss": term.total.detach() for name, term in terms.items()}
         return loss, {"loss": loss.detach(), **log, **run.counts}
 
-    def encode(self, network: Network, batch: Batch) -> Encoding:
-        return network.encode(batch.frames, batch.layout, batch.waitk)
+    def translation_terms(self, run: Pass) -> dict[str, Term]:
+        return {"translation": Term(1.0, self.cross_entropy(run.logits, run.batch.text))}
 
     def terms(self, run: Pass) -> dict[str, Term]:
         batch, encoding = run.batch, run.encoding
-        terms = {"translation": Term(1.0, self.cross_entropy(run.logits, batch.text))}
+        terms = self.translation_terms(run)
         if self.kt_weight and batch.sentence_embeddings is not None:
             clips = run.network.pooling(encoding.states, encoding.layout)
             terms["kt"] = Term(self.kt_weight, len(clips) * losses.knowledge_transfer(clips, batch.sentence_embeddings))

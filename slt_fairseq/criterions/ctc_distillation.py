@@ -41,7 +41,8 @@ class CtcDistillation(SignCriterion):
             task.load_teacher(cfg.teacher, translates=cfg.distill != "token")
 
     def check_fits(self, network: Network) -> None:
-        """It trains every part."""
+        if getattr(network, "change_head", None) is not None:
+            super().check_fits(network)
 
     def terms(self, run: Pass) -> dict[str, Term]:
         terms = super().terms(run)
@@ -54,7 +55,7 @@ class CtcDistillation(SignCriterion):
 
     def _boundary(self, run: Pass, weights: Tensor) -> Tensor:
         network, glosses = run.network, run.batch.glosses
-        assert isinstance(network, SimultaneousNetwork) and run.encoding.segments is not None
+        assert isinstance(network, SimultaneousNetwork)
         counts = glosses.layout.sizes[:, 0]
         loss = ((weights.sum(1) - counts).square() * (counts > 0)).sum()
         if network.gloss_decoder is not None and glosses.layout.rows:
@@ -63,7 +64,7 @@ class CtcDistillation(SignCriterion):
         elif network.gloss_decoder is not None:  # distributed training wants a gradient for every weight
             loss = loss + 0 * sum(weight.sum() for weight in network.gloss_decoder.parameters())
         if not self.training:
-            segments = run.encoding.segments.gather(1, run.encoding.layout.sizes - 1)[:, 0] + 1
+            segments = run.encoding.segment_counts()[:, 0]
             run.counts["segment_errors"] = int(((segments - counts).abs() * (counts > 0)).sum())
             run.counts["glossed"] = int((counts > 0).sum())
         return loss

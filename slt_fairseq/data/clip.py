@@ -50,9 +50,15 @@ def check_timing(frame_ms: float, lag_ms: float) -> None:
         raise InputError(f"--lag-ms must be 0 or more, not {lag_ms:g}.")
 
 
-def checked_frames(values: Any, name: str, width: int | None = None, expected_by: str = "the model takes") -> np.ndarray:
-    """Return `values` as float32 (frames, width), or say what is wrong with them."""
+def checked_frames(
+    values: Any, name: str, width: int | None = None, expected_by: str = "the model takes", chunk: bool = False
+) -> np.ndarray:
+    """Return `values` as float32 (frames, width), or say what is wrong. A stream's chunk may be empty, or one frame."""
     frames = _as_array(values, name)
+    if chunk and frames.shape in ((0,), (0, width)):
+        return np.empty((0, width or 0), np.float32)
+    if chunk and frames.ndim == 1:
+        frames = frames[None]
     if frames.size == 0:
         raise InputError(f"{name} has no frames: its features are empty.")
     if frames.ndim != 2:

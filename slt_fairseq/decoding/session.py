@@ -22,12 +22,13 @@ class Session:
     """
 
     def __init__(self, network: SimultaneousNetwork, policy: Policy, search: Search) -> None:
+        policy.check_fits(network)
         self.network, self.policy, self.search = network, policy, search
         self.tokens: list[int] = []
         self.log_probs: list[float] = []
         self.steps = 0
         self.segments = 0  # closed so far
-        self._device = network.decoder.output.weight.device
+        self.device = network.decoder.output.weight.device
         self._frames: list[Tensor] = []  # not yet a whole step
         self._step_before: list[Tensor] = []  # its frames, for velocities
         self._inputs: list[Tensor] = []  # steps that the decoder cannot see yet, and their first pass
@@ -65,9 +66,9 @@ class Session:
         """Run the first pass on the waiting frames. Returns whether that closes a segment."""
         network, frames = self.network, torch.stack(self._step_before + self._frames)
         self._step_before, self._frames = self._frames if network.config.velocities else [], []
-        x, _ = network.encoder.frames(frames, full_layout(1, len(frames), self._device))
+        x, _ = network.encoder.frames(frames, full_layout(1, len(frames), self.device))
         x = add_positions(x[-1:], self.steps)
-        state = network.encoder.stack(x, full_layout(1, 1, self._device), Sight(), self._first_pass)
+        state = network.encoder.stack(x, full_layout(1, 1, self.device), Sight(), self._first_pass)
         self._inputs.append(x)
         self._states.append(state)
         self.steps += 1
@@ -78,7 +79,7 @@ class Session:
 
     def _reveal(self) -> None:
         """Re-encode the steps of the closed segments, and let the decoder see them."""
-        network, layout = self.network, full_layout(1, len(self._inputs), self._device)
+        network, layout = self.network, full_layout(1, len(self._inputs), self.device)
         memory = torch.cat(self._states)
         if network.config.fusion != "none":
             second = network.encoder.stack(torch.cat(self._inputs), layout, Sight(), self._second_pass)
@@ -100,6 +101,7 @@ class Session:
 
     def _predict(self) -> Prediction:
         decoder = self.network.decoder
-        previous = torch.full((1, 1), self.tokens[-1] if self.tokens else BOS, device=self._device)
+        previous = torch.full((1, 1), self.tokens[-1] if self.tokens else BOS, device=self.device)
         state = decoder.step(self._decoder, previous, len(self.tokens), Sight(), Sight())
-        return Prediction(next_log_probs(decoder, state)[0])
+        head = self.network.change_head
+        return Prediction(next_log_probs(decoder, state)[0], None if head is None else float(head(state).sigmoid()))

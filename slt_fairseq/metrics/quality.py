@@ -78,6 +78,10 @@ class Report:
     sentences: int
     empty: int
 
+    def to_plain(self) -> dict[str, object]:
+        details = {"signatures": self.signatures, "unit": self.unit, "sentences": self.sentences, "empty": self.empty}
+        return {**self.scores, **details}
+
     def line(self) -> str:
         return ", ".join(f"{title} = {self.scores[key]:.2f}" for key, title in TITLES.items())
 

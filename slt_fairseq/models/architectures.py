@@ -12,6 +12,14 @@ from slt_fairseq.nn.network import Network
 SMALL = {"embed_dim": 192, "ffn_dim": 768, "heads": 4, "encoder_layers": 2, "decoder_layers": 2, "dropout": 0.15}
 SMALL_SIMULTANEOUS = {**SMALL, "decoder_dropout": None, "gloss_decoder_layers": 1}
 JOINT = {"attention": "self", "ctc_head": "auto"}
+GLOSS_FREE = {
+    "attention": "gloss",
+    "ctc_head": "none",
+    "segments": "static",
+    "segment_ms": 320.0,
+    "fusion": "none",
+    "change_head": True,
+}
 
 
 class SignModel(BaseFairseqModel):
@@ -56,3 +64,5 @@ register_architecture("joint_slt", NetworkConfig, kt_weight=0.0, **JOINT)
 register_architecture("joint_slt_small", NetworkConfig, kt_weight=0.0, **JOINT, **SMALL)
 register_architecture("simulslt", SimultaneousConfig)
 register_architecture("simulslt_small", SimultaneousConfig, kt_weight=0.0, **SMALL_SIMULTANEOUS)
+register_architecture("simul_gaslt", SimultaneousConfig, kt_weight=1.0, **GLOSS_FREE)
+register_architecture("simul_gaslt_small", SimultaneousConfig, kt_weight=1.0, **GLOSS_FREE, **SMALL_SIMULTANEOUS)

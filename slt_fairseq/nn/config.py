@@ -85,6 +85,7 @@ class SimultaneousConfig(NetworkConfig):
     segment_ms: float = option(600.0, "length of a static segment")
     gloss_decoder_layers: int = option(2, "layers of the auxiliary gloss decoder; 0 leaves it out")
     fusion: str = option("add", "joining the passes: add, concat, reencode (second only), none (first only)")
+    change_head: bool = option(False, "train on random prefixes, and learn when later frames would change a word")
 
     def check(self) -> None:
         super().check()

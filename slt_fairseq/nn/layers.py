@@ -31,7 +31,7 @@ class Layer(nn.Module):
         x = x + dropout(self.attention(self.attention_norm(x), layout, sight, cache), self.rate, self.training)
         if source is not None:
             x = x + dropout(self.cross(self.cross_norm(x), layout, *source), self.rate, self.training)
-        hidden = dropout(self.widen(self.ffn_norm(x)).relu_(), self.inner_rate, self.training)
+        hidden = dropout(self.widen(self.ffn_norm(x)).relu(), self.inner_rate, self.training)
         return x + dropout(self.narrow(hidden), self.rate, self.training)
 
 

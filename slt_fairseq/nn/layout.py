@@ -24,6 +24,8 @@ class Layout:
         self.device = device
         self.batch, self.longest, self.rows = len(lengths), int(max(lengths)), int(self.lengths.sum())
         self.is_full = self.rows == self.batch * self.longest
+        if not self.is_full:
+            self.longest += -self.longest % 8  # few distinct shapes, since kernels are compiled for each
 
     @cached_property
     def starts(self) -> np.ndarray:

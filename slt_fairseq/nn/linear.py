@@ -44,11 +44,20 @@ class Linear(Precomputing, nn.Linear):
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.weight
-        if _HAS_ONEDNN and self.inferring and x.is_cpu and not torch.is_autocast_enabled("cpu"):
-            if weight.dtype == torch.float32:
-                packed = self.precomputed(lambda: torch.ops.mkldnn._reorder_linear_weight(weight, 64), weight)
-                return torch.ops.mkldnn._linear_pointwise.default(x, packed, self.bias, "none", [], "")
+        if not (_HAS_ONEDNN and x.is_cpu):
+            return F.linear(x, weight, self.bias)
+        if torch.is_autocast_enabled("cpu"):
+            return F.linear(_with_round_rows(x.bfloat16()), weight, self.bias)[: len(x)]
+        if self.inferring and weight.dtype == torch.float32:
+            packed = self.precomputed(lambda: torch.ops.mkldnn._reorder_linear_weight(weight, 64), weight)
+            return torch.ops.mkldnn._linear_pointwise.default(x, packed, self.bias, "none", [], "")
         return F.linear(x, weight, self.bias)
+
+
+def _with_round_rows(x: Tensor) -> Tensor:
+    """oneDNN compiles a kernel for each new shape, which costs more than a few idle rows."""
+    spare = -len(x) % 32
+    return torch.cat([x, x.new_zeros(spare, *x.shape[1:])]) if spare else x
 
 
 def use_fast_linears(model: nn.Module) -> None:

@@ -52,6 +52,29 @@ def gloss_ctc(logits: Tensor, steps: Layout, glosses: Tensor, counts: np.ndarray
 
 
 def distillation(student: Tensor, teacher: Tensor, temperature: float) -> Tensor:
-    """τ² · KL(teacher ‖ student), from (tokens, vocabulary) logits."""
-    student, teacher = ((logits.float() / temperature).log_softmax(-1) for logits in (student, teacher))
-    return temperature**2 * F.kl_div(student, teacher, reduction="sum", log_target=True)
+    """τ² · KL(teacher ‖ student), from (tokens, vocabulary) logits. The teacher gets no gradient."""
+    if temperature != 1:
+        student, teacher = student.float() / temperature, teacher.float() / temperature
+    return temperature**2 * _Divergence.apply(student, teacher.detach())
+
+
+class _Divergence(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, student: Tensor, teacher: Tensor) -> Tensor:
+        student, teacher = student.float().log_softmax(-1), teacher.float().log_softmax(-1)
+        target = teacher.exp()
+        ctx.save_for_backward(student, target)
+        return teacher.sub_(student).mul_(target).sum()
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        student, target = ctx.saved_tensors
+        return student.exp().sub_(target).mul_(grad), None
+
+
+@torch.no_grad()
+def prediction_change(before: Tensor, after: Tensor) -> Tensor:
+    """The cosine distance of two distributions, from (tokens, vocabulary) logits. Returns (tokens,), from 0 to 1."""
+    p, q = before.float().softmax(-1), after.float().softmax(-1)
+    lengths = torch.linalg.vector_norm(p, dim=-1) * torch.linalg.vector_norm(q, dim=-1)
+    return (1 - p.mul_(q).sum(-1) / lengths).clamp_(0, 1)

@@ -1,6 +1,6 @@
 """The offline network: GASLT, Joint-SLT and what lies between them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
@@ -28,8 +28,10 @@ class Encoding:
             return Sight.whole(self.layout)
         return Sight(steps_before(self.segments, self.layout, (tokens + self.waitk).expand(self.layout.batch, -1)))
 
-    def unmasked(self) -> "Encoding":
-        return replace(self, waitk=None)
+    def segment_counts(self) -> Tensor:
+        """(batch, 1), with a last segment that is still open."""
+        assert self.segments is not None
+        return self.segments.gather(1, self.layout.sizes - 1) + 1
 
 
 def steps_before(segments: Tensor, layout: Layout, counts: Tensor) -> Tensor:

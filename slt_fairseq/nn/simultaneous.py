@@ -29,6 +29,19 @@ class GlossDecoder(nn.Module):
         return self.output(self.stack(embeddings.to(states.dtype), glosses, Sight.causal(glosses)))
 
 
+class ChangeHead(nn.Module):
+    """From the decoder's state on a prefix, predicts how far the whole clip would move the next token's distribution."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.hidden = Linear(width, width)
+        self.change = Linear(width, 1)
+
+    def forward(self, states: Tensor) -> Tensor:
+        """(tokens, width) → (tokens,) logits."""
+        return self.change(self.hidden(states).relu())[:, 0].float()
+
+
 class SimultaneousNetwork(Network):
     config: SimultaneousConfig
 
@@ -41,6 +54,7 @@ class SimultaneousNetwork(Network):
         self.gloss_decoder = GlossDecoder(config, sizes) if fires and config.gloss_decoder_layers else None
         self.static_steps = max(1, round(config.segment_ms / (sizes.frame_ms * config.pool_frames)))
         self.join = Linear(2 * config.embed_dim, config.embed_dim) if config.fusion == "concat" else None
+        self.change_head = ChangeHead(config.embed_dim) if config.change_head else None
 
     def encode(self, frames: Tensor, layout: Layout, waitk: int | None = None) -> Encoding:
         """Without `waitk`, the second pass and the decoder see the whole clip."""

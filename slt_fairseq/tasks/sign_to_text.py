@@ -2,7 +2,7 @@
 
 import logging
 from argparse import ArgumentParser
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
@@ -30,7 +30,7 @@ from slt_fairseq.nn.network import Network
 from slt_fairseq.nn.simultaneous import build_network
 from slt_fairseq.tasks import generation, initialization, recovery, validation
 from slt_fairseq.tasks.dataset import SignDataset
-from slt_fairseq.tasks.precision import PRECISIONS, training_autocast
+from slt_fairseq.tasks.hardware import PRECISIONS, keep_freed_memory, training_autocast
 
 logger = logging.getLogger(__name__)
 
@@ -78,6 +78,7 @@ class SignToTextTask(FairseqTask):
         self._validated_at = -1
         if not from_checkpoint:
             self.corpus = self.folder.description
+            keep_freed_memory()
         if self.is_generating:
             generation.refuse_unsupported(self.run)
             Checkpoint(self.run.common_eval.path.replace(".pt", f"{self.run.checkpoint.checkpoint_suffix}.pt"))
@@ -126,6 +127,10 @@ class SignToTextTask(FairseqTask):
             raise InputError("--waitk needs a simultaneous model such as simulslt, but this one reads whole clips.")
         if not self.is_training:
             return build_network(self.card.config, self.card.sizes)
+        if simultaneous and cfg.change_head:
+            if self.lags:
+                raise InputError("--change-head trains on random prefixes, so it takes no --waitk.")
+            self.lags = [1]  # the second pass sees a segment at a time
         if simultaneous and not self.lags:
             raise InputError("a simultaneous model needs --waitk to train, such as --waitk 3 or --waitk 1,3,5,7.")
         config, search = checkpoint.network_config(cfg, simultaneous), self.run.generation
@@ -177,14 +182,20 @@ class SignToTextTask(FairseqTask):
                 torch.distributed.broadcast(buffer, 0)
 
     def valid_step(self, sample: dict[str, Any], model: Any, criterion: Any) -> tuple[Any, int, dict[str, Any]]:
-        sample["waitk"] = sorted(self.lags)[(len(self.lags) - 1) // 2] if self.lags else None
+        sample["waitk"] = self._valid_lag()
         loss, clips, log = super().valid_step(sample, model, criterion)
         batch, network = Batch.of(sample), self.model.network
         with torch.inference_mode():
             encoding = network.encode(batch.frames, batch.layout, batch.waitk)
+            if not self.cfg.waitk:
+                encoding = replace(encoding, waitk=None)
             found = search_clips(network.decoder, encoding, self.card.search(self.cfg.valid_beam))
         texts = [self.corpus.tokenizer.decode(hypotheses[0].tokens) for hypotheses in found]
         return loss, clips, {**log, **validation.as_log(quality.tally(texts, sample["references"], sample["unit"]))}
+
+    def _valid_lag(self) -> int | None:
+        """The middle one of the lags trained on."""
+        return sorted(self.lags)[(len(self.lags) - 1) // 2] if self.lags else 1 if self.card.simultaneous else None
 
     def reduce_metrics(self, logging_outputs: list[dict[str, Any]], criterion: Any) -> None:
         super().reduce_metrics(logging_outputs, criterion)

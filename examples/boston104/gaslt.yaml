@@ -1,0 +1,54 @@
+# GASLT for RWTH-BOSTON-104: 141 training sentences of hand and nose positions.
+common:
+  user_dir: slt_fairseq
+  log_format: simple
+  log_interval: 500
+task:
+  _name: sign_to_text
+  data: ???
+  time_stretch: 0.25
+model:
+  _name: gaslt_small
+  embed_dim: 96
+  ffn_dim: 256
+  dropout: 0.2
+  inner_dropout: 0.0
+  token_dropout: 0.3
+  ctc_head: auto
+  pool_frames: 3
+  velocities: true
+  standardize: true
+  feature_noise: 0.15
+  clip_noise: 0.15
+criterion:
+  _name: label_smoothed_kt
+  label_smoothing: 0.1
+  kt_weight: 0
+  ctc_weight: 4
+dataset:
+  batch_size: 16
+  num_workers: 0
+  data_buffer_size: 0
+  validate_interval: 1000000
+  validate_interval_updates: 500
+optimizer:
+  _name: adam_l2
+  adam_betas: [0.9, 0.98]
+  weight_decay: 0.1
+  decoupled: true
+lr_scheduler:
+  _name: polynomial_decay
+  warmup_updates: 300
+  total_num_update: ${optimization.max_update}
+optimization:
+  lr: [0.003]
+  max_update: 4000
+checkpoint:
+  best_checkpoint_metric: wer
+  no_epoch_checkpoints: true
+  save_interval: 1000000
+  save_interval_updates: 500
+  keep_interval_updates: 1
+hydra: # keep relative paths as typed, and put the log beside the checkpoints
+  job: {chdir: false}
+  run: {dir: "${checkpoint.save_dir}"}

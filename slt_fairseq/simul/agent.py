@@ -1,0 +1,54 @@
+"""The SimulEval agent. All its logic is the streaming session's."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from simuleval.agents import GenericAgent
+from simuleval.agents.actions import Action, ReadAction, WriteAction
+from simuleval.data.segments import Segment
+
+import slt_fairseq
+from slt_fairseq.errors import InputError, exit_on_bad_input
+from slt_fairseq.options import add_decoding_arguments, chosen_policy
+from slt_fairseq.simul.scorers import set_default_metrics
+
+
+class SignAgent(GenericAgent):
+    source_type = "sign"
+    target_type = "text"
+
+    @exit_on_bad_input()
+    def __init__(self, args: Namespace) -> None:
+        if not args.checkpoint or (args.waitk is None and not args.policy):
+            raise InputError("the sign agent needs --checkpoint, and --waitk or --policy.")
+        self.translator = slt_fairseq.Translator.load(args.checkpoint, args.device)
+        super().__init__(args)
+
+    @staticmethod
+    def add_args(parser: ArgumentParser) -> None:
+        parser.add_argument("--checkpoint", type=Path, help="a simultaneous model")
+        parser.add_argument("--prepared", type=Path, help="a prepared folder, in place of --source and --target")
+        parser.add_argument("--split", default="test", help="the split of --prepared (default: test)")
+        parser.add_argument("--frame-encoder", help="where the checkpoint's frame encoder is now, for video")
+        add_decoding_arguments(parser)
+        set_default_metrics(parser)
+
+    def to(self, device: str, *args: Any, fp16: bool = False, **kwargs: Any) -> None:
+        if fp16:
+            self.translator.network.half()
+
+    def reset(self) -> None:
+        super().reset()
+        self.stream = self.translator.stream(policy=chosen_policy(self.args), beam=self.args.beam, lenpen=self.args.lenpen)
+        self.sent = 0  # characters of the stream's text
+
+    def push(self, source_segment: Segment, *args: Any, **kwargs: Any) -> None:
+        self.stream.push(source_segment.content)
+        if source_segment.finished:
+            self.stream.finish()
+
+    def policy(self) -> Action:
+        text = self.stream.text
+        new, self.sent = text[self.sent :], len(text)
+        return WriteAction(new, finished=self.stream.finished) if new or self.stream.finished else ReadAction()
