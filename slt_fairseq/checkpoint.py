@@ -10,6 +10,7 @@ import torch
 from slt_fairseq.data.description import Description
 from slt_fairseq.decoding.beam import Search
 from slt_fairseq.errors import InputError, located
+from slt_fairseq.files import staged
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig, Sizes
 from slt_fairseq.nn.network import Network
 from slt_fairseq.nn.simultaneous import build_network
@@ -84,6 +85,10 @@ class Checkpoint:
     def weights(self, prefix: str = "") -> dict[str, torch.Tensor]:
         prefix = WEIGHTS_PREFIX + prefix
         return {name.removeprefix(prefix): value for name, value in self.state["model"].items() if name.startswith(prefix)}
+
+    def save(self, path: Path, card: Card) -> None:
+        with staged(path) as draft:
+            torch.save({**self.state, "task_state": {KEY: card.to_plain()}}, draft)
 
     def network(self) -> Network:
         """In float32, ready for inference. The caller's random state is left alone."""

@@ -1,8 +1,21 @@
 """Command-line options that `slt` and the SimulEval agent share."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from typing import Any
 
 from slt_fairseq.errors import InputError
+
+
+def comma_separated(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
+    def numbers(text: str) -> list[Any]:  # argparse names the function in its error
+        return [kind(part) for part in text.split(",")]
+
+    return numbers
+
+
+def add_user_dir_argument(parser: ArgumentParser) -> None:
+    parser.add_argument("--user-dir", metavar="DIR", help="a module with your own attentions or policies")
 
 
 def add_search_arguments(parser: ArgumentParser) -> None:

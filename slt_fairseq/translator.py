@@ -16,6 +16,7 @@ from slt_fairseq.decoding.offline import translate_clips
 from slt_fairseq.decoding.policies import Policy, WaitK, parse_policy
 from slt_fairseq.decoding.session import Session
 from slt_fairseq.errors import InputError
+from slt_fairseq.extensions import import_user_module
 from slt_fairseq.nn.network import Network
 from slt_fairseq.nn.simultaneous import SimultaneousNetwork
 from slt_fairseq.stream import Stream, Word
@@ -29,9 +30,11 @@ class Translator:
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str], device: str | None = None, dtype: torch.dtype = torch.float32
+        cls, path: str | os.PathLike[str], device: str | None = None, dtype: torch.dtype = torch.float32, user_dir: str | os.PathLike[str] | None = None
     ) -> "Translator":
         """Uses the GPU if there is one. Below float32, the text can depend on the batch."""
+        if user_dir is not None:
+            import_user_module(user_dir)
         checkpoint = Checkpoint(Path(path))
         device = device or ("cuda" if torch.cuda.is_available() else "cpu")
         return cls(checkpoint.network().to(device, dtype), checkpoint.card)

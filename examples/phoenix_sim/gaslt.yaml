@@ -13,15 +13,15 @@ model:
   token_dropout: 0.1
 criterion:
   _name: label_smoothed_kt
-  label_smoothing: 0.1
   kt_weight: 10
+  label_smoothing: 0.1
 dataset:
   batch_size: 32
   batch_size_valid: 128
   num_workers: 0
   data_buffer_size: 0
-  validate_interval: 1000000
-  validate_interval_updates: 500
+  validate_interval: 1000000 # by updates, not epochs
+  validate_interval_updates: 1000
 optimizer:
   _name: adam_l2
   adam_betas: [0.9, 0.98]
@@ -33,13 +33,15 @@ lr_scheduler:
   total_num_update: ${optimization.max_update}
 optimization:
   lr: [0.002]
-  max_update: 5000
+  max_update: 4000
 checkpoint:
   best_checkpoint_metric: bleu4
-  no_epoch_checkpoints: true
   save_interval: 1000000
-  save_interval_updates: 500
+  save_interval_updates: 1000
   keep_interval_updates: 1
+generation:
+  beam: 5
+  lenpen: 2.0
 hydra: # keep relative paths as typed, and put the log beside the checkpoints
   job: {chdir: false}
   run: {dir: "${checkpoint.save_dir}"}

@@ -6,10 +6,14 @@ import sys
 from collections.abc import Sequence
 
 from slt_fairseq.errors import exit_on_bad_input
+from slt_fairseq.extensions import import_user_module
 
 COMMANDS = {
     "prepare": "turn features and labels into a folder that fairseq-train reads",
-    "score": "score translations against references",
+    "score": "score translations against references, and test differences between systems",
+    "tune": "choose a checkpoint's beam size and length penalty on dev",
+    "average": "average checkpoints",
+    "analyze": "write a report on a checkpoint, with attention maps",
     "curve": "measure quality against latency over several k",
 }
 
@@ -26,4 +30,6 @@ def main(argv: Sequence[str] | None = None) -> None:
             command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
     with exit_on_bad_input():
+        if getattr(args, "user_dir", None):
+            import_user_module(args.user_dir)
         args.run(args)

@@ -25,6 +25,7 @@ class Clip:
     source: str = "the clip"  # what errors call the features
     gloss: str = ""
     signer: str = ""
+    language: str = ""
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class FeatureSpec:
     width: int
     frame_ms: float
     lag_ms: float = 0.0  # a windowed feature exists only this long after its frame
+    extractor: dict[str, Any] | None = None  # how frames are made from video or poses; None if they came ready-made
 
     def __post_init__(self) -> None:
         check_timing(self.frame_ms, self.lag_ms)

@@ -109,7 +109,7 @@ class _SplitWriter:
         with (self.folder / prepared.features_name(split)).open("wb") as file:
             for clip in tqdm(clips, desc=split, unit="clip", disable=None, leave=False):
                 frames = self._frames(clip)
-                entry = Entry(clip.id, len(frames), self.normalize(clip.text), _normalize_gloss(clip.gloss), clip.signer)
+                entry = Entry(clip.id, len(frames), self.normalize(clip.text), _normalize_gloss(clip.gloss), clip.signer, clip.language)
                 lines.append(json.dumps(asdict(entry), ensure_ascii=False))
                 file.write(frames.data)
                 digest.update(frames.data)

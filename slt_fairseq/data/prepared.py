@@ -35,6 +35,7 @@ class Entry:
     text: str  # normalised
     gloss: str = ""
     signer: str = ""
+    language: str = ""  # the sign language, in a corpus that has several
 
 
 class Split:

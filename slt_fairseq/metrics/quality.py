@@ -97,3 +97,11 @@ def score(hypotheses: Sequence[str], references: Sequence[str], unit: str | None
         signatures[key] = str(metric.get_signature())
     empty = sum(not hypothesis.strip() for hypothesis in hypotheses)
     return Report({key: scores[key] for key in TITLES}, signatures, unit, len(references), empty)
+
+
+def score_groups(hypotheses: Sequence[str], references: Sequence[str], labels: Sequence[str], unit: str) -> dict[str, Report]:
+    """Score the sentences of each label apart."""
+    groups: dict[str, list[tuple[str, str]]] = {}
+    for label, *pair in zip(labels, hypotheses, references):
+        groups.setdefault(label.strip(), []).append((pair[0], pair[1]))
+    return {label: score([h for h, _ in pairs], [r for _, r in pairs], unit) for label, pairs in sorted(groups.items())}

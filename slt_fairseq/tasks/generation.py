@@ -88,6 +88,8 @@ class Generator:
         if self.results and len(self.texts) == len(self.split):
             write_lines(self.results / f"{self.split.name}.hyp", (text for _, text in sorted(self.texts.items())))
             write_lines(self.results / f"{self.split.name}.ref", self.split.texts)
+            if any(languages := [entry.language for entry in self.split.entries]):
+                write_lines(self.results / f"{self.split.name}.language", languages)
         # fairseq spells references from token numbers. One symbol for each whole reference keeps out <unk>.
         symbols = [self.dictionary.add_symbol(SPACE + text.replace(" ", SPACE)) for text in sample["references"]]
         sample["target"] = torch.tensor(symbols)[:, None]
