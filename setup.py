@@ -4,6 +4,14 @@ from setuptools import find_packages, setup
 
 LINUX_X86 = "sys_platform == 'linux' and platform_machine == 'x86_64'"
 ELSEWHERE = "(sys_platform != 'linux' or platform_machine != 'x86_64')"
+EXTRAS = {
+    "video": ["av>=15", "natsort", "pillow", "transformers>=5"],
+    "pose": ["natsort", "pose-format>=0.10"],
+    "annotations": ["pympi-ling>=1.70", "pysubs2>=1.7"],
+    "serve": ["mweralign>=1.4", "pillow", "websockets>=15"],
+    "tensorboard": ["tensorboard"],
+}
+ALL = sorted({name for names in EXTRAS.values() for name in names})
 
 setup(
     name="slt-fairseq",
@@ -14,7 +22,7 @@ setup(
     license="MIT",
     python_requires=">=3.10,<3.13",
     packages=find_packages(include=["slt_fairseq*"]),
-    package_data={"slt_fairseq": ["py.typed"]},
+    package_data={"slt_fairseq": ["py.typed", "serve/*.html", "serve/*.js"]},
     entry_points={"console_scripts": ["slt = slt_fairseq.cli:main"]},
     install_requires=[
         # PyPI's fairseq does not import on Python 3.11+; docs/install.md explains the rebuilds.
@@ -30,11 +38,17 @@ setup(
         "sentence-transformers>=3",
         "sentencepiece>=0.2",
         "simuleval==1.1.4",
+        "tabulate",
         "torch>=2.10",
         "tqdm",
     ],
     extras_require={
-        "dev": ["build", "hypothesis", "import-linter", "mypy", "psutil", "pytest", "pytest-xdist", "ruff"]
-        + ["jiwer", "pycocoevalcap"],  # independent implementations that the metrics are tested against
+        **EXTRAS,
+        "all": ALL,
+        "dev": [
+            *ALL,
+            *("build", "hypothesis", "import-linter", "mypy", "playwright", "psutil", "pytest", "pytest-xdist", "ruff"),
+            *("jiwer", "pycocoevalcap", "srt", "webvtt-py"),  # independent implementations to test against
+        ],
     },
 )

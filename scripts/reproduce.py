@@ -111,7 +111,9 @@ class Run:
         command = [sys.executable, "-m", "fairseq_cli.hydra_train", *self.write_recipe()]
         with (self.folder / "train.log").open("a") as log:
             if subprocess.run(command, stdout=log, stderr=log).returncode:
-                raise InputError(f"training failed: {read_text(Path(log.name)).strip().splitlines()[-1]} (see {log.name})")
+                raise InputError(
+                    f"training failed: {read_text(Path(log.name)).strip().splitlines()[-1]} (see {log.name})"
+                )
         (self.folder / "trained").touch()
 
 
@@ -214,7 +216,10 @@ def main() -> None:
         PreparedFolder(experiments.run_for(row, args.seeds[0], None).data).split("test")
     cells = [[row.name, *experiments.cells(table, row)] for row in rows]
     note = " The beam revises words, so this is not simultaneous." if args.whole_sentence_beam else ""
-    print(f"{table.title}. Mean ± deviation over {len(args.seeds)} seed(s); published in brackets.{note}\n", file=sys.stderr)
+    print(
+        f"{table.title}. Mean ± deviation over {len(args.seeds)} seed(s); published in brackets.{note}\n",
+        file=sys.stderr,
+    )
     print(tables.render(["model", *table.columns], cells, args.format))
     if args.plot:
         experiments.plot(table, rows)

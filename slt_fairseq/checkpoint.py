@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from slt_fairseq.data.clip import MAX_FRAMES
 from slt_fairseq.data.description import Description
 from slt_fairseq.decoding.beam import Search
 from slt_fairseq.errors import InputError, located
@@ -18,6 +19,7 @@ from slt_fairseq.nn.simultaneous import build_network
 FORMAT_VERSION = 1
 KEY = "slt_fairseq"  # in fairseq's task state
 WEIGHTS_PREFIX = "network."
+_ALWAYS_ALLOWED_MS = 60_000  # for one sentence, however short the training clips were
 
 
 def network_config(settings: Any, simultaneous: bool) -> NetworkConfig:
@@ -33,8 +35,10 @@ class Card:
     corpus: Description
     config: NetworkConfig
     sizes: Sizes
+    longest_clip: int  # in frames, over the training set
     beam: int = Search.beam
     lenpen: float = Search.lenpen
+    sentence_finder: dict[str, torch.Tensor] | None = None  # its weights, once `slt endless` has trained one
 
     @property
     def simultaneous(self) -> bool:
@@ -45,6 +49,28 @@ class Card:
         others.setdefault("max_len", 2 * self.corpus.longest_text + 10)
         return Search(self.beam if beam is None else beam, self.lenpen if lenpen is None else lenpen, **others)
 
+    def should_split(self, frames: int, endless: bool | None) -> bool:
+        """Whether to look for sentences in a recording. Raises if it is too long for one and cannot be split."""
+        splits_by_default = self.sentence_finder is not None and frames > 1.5 * self.longest_clip
+        split = splits_by_default if endless is None else endless
+        if not split:
+            self.require_one_sentence(frames, any_length=endless is False)
+        return split
+
+    def require_one_sentence(self, frames: int, any_length: bool) -> None:
+        if frames > MAX_FRAMES:
+            limit = f"one sentence can have at most {MAX_FRAMES:,} frames"
+        elif not any_length and frames > max(3 * self.longest_clip, _ALWAYS_ALLOWED_MS / self.sizes.frame_ms):
+            limit = f"the longest training clip lasted {self.longest_clip * self.sizes.frame_ms / 1000:.0f} s"
+        else:
+            return
+        way = "run `slt endless CKPT --prepared DIR` once, and " if self.sentence_finder is None else ""
+        raise InputError(
+            f"the recording lasts {frames * self.sizes.frame_ms / 1000:.0f} s, and {limit}. "
+            f"To split it into sentences, {way}use --endless (endless=True). "
+            "To translate it as one, use --one-sentence (endless=False)."
+        )
+
     def to_plain(self) -> dict[str, Any]:
         return {
             "format_version": FORMAT_VERSION,
@@ -52,6 +78,8 @@ class Card:
             "simultaneous": self.simultaneous,
             "network": asdict(self.config),
             "sizes": asdict(self.sizes),
+            "longest_clip": self.longest_clip,
+            "sentence_finder": self.sentence_finder,
             "beam": self.beam,
             "lenpen": self.lenpen,
         }
@@ -68,7 +96,8 @@ class Card:
             )
         config = (SimultaneousConfig if plain["simultaneous"] else NetworkConfig)(**plain["network"])
         corpus = Description.from_plain(plain["corpus"])
-        return cls(corpus, config, Sizes(**plain["sizes"]), plain["beam"], plain["lenpen"])
+        others = {name: plain[name] for name in ("longest_clip", "beam", "lenpen", "sentence_finder")}
+        return cls(corpus, config, Sizes(**plain["sizes"]), **others)
 
 
 class Checkpoint:
@@ -84,7 +113,9 @@ class Checkpoint:
 
     def weights(self, prefix: str = "") -> dict[str, torch.Tensor]:
         prefix = WEIGHTS_PREFIX + prefix
-        return {name.removeprefix(prefix): value for name, value in self.state["model"].items() if name.startswith(prefix)}
+        return {
+            name.removeprefix(prefix): value for name, value in self.state["model"].items() if name.startswith(prefix)
+        }
 
     def save(self, path: Path, card: Card) -> None:
         with staged(path) as draft:

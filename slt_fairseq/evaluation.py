@@ -16,7 +16,7 @@ from slt_fairseq.errors import located
 from slt_fairseq.metrics import quality
 from slt_fairseq.metrics.analyses import average_similarity_difference, cumulative_attention_diagonality
 from slt_fairseq.nn.network import Encoding
-from slt_fairseq.translator import Stream, Translator
+from slt_fairseq.translator import Translator, Word
 
 LONGEST_MAP = 2000  # frames; an attention map is quadratic in them
 
@@ -47,9 +47,9 @@ class Evaluation:
                     found[index] = self.translator.card.corpus.tokenizer.decode(best.tokens)
         return texts
 
-    def streams(self, policy: str, beam: int | None = None, lenpen: float | None = None) -> Iterator[Stream]:
+    def streams(self, policy: str, beam: int | None = None, lenpen: float | None = None) -> Iterator[list[Word]]:
         for index in tqdm(range(len(self.split)), desc=policy, unit="clip", disable=None, leave=False):
-            yield self.translator.stream(None, policy, beam, lenpen).replay(self.split.frames(index))
+            yield self.translator.stream(None, policy, beam, lenpen, endless=False).replay(self.split.frames(index))
 
     def scores(self, texts: Sequence[str]) -> dict[str, float]:
         return quality.from_tally(quality.tally(texts, self.split.texts, quality.unit_of(self.split.texts)))
@@ -59,7 +59,11 @@ class Evaluation:
         from slt_fairseq.simul.scorers import latencies
 
         corpus = self.translator.card.corpus
-        texts, delays = zip(*((s.text, [word.time_ms for word in s.words]) for s in self.streams(policy, beam, lenpen)))
+        streams = list(self.streams(policy, beam, lenpen))
+        texts, delays = (
+            list(map(self.translator.join, streams)),
+            [[word.time_ms for word in words] for words in streams],
+        )
         durations = [corpus.features.time_ms(int(frames)) for frames in self.split.lengths]
         lengths = [len(text if corpus.tokenizer.unspaced else text.split()) for text in self.split.texts]
         return {**self.scores(texts), **latencies(delays, durations, lengths), "empty": texts.count("")}

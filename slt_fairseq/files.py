@@ -9,6 +9,8 @@ from pathlib import Path
 
 from slt_fairseq.errors import InputError
 
+MAX_BYTES = 4 * 2**30
+
 
 def read_text(path: Path) -> str:
     try:
@@ -49,3 +51,9 @@ def staged(path: Path) -> Iterator[Path]:
         if draft.is_dir():
             shutil.rmtree(draft)
         draft.unlink(missing_ok=True)
+
+
+def require_small_enough(path: Path) -> None:
+    """For files that are read into memory whole."""
+    if (size := path.stat().st_size) > MAX_BYTES:
+        raise InputError(f"the file has {size / 2**30:.1f} GiB; the limit for its kind is {MAX_BYTES // 2**30} GiB.")

@@ -1,14 +1,16 @@
 """Words from frames that are still arriving."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 
-from slt_fairseq.data.clip import MAX_FRAMES, checked_frames
-from slt_fairseq.data.description import Description
+from slt_fairseq.checkpoint import Card
+from slt_fairseq.data.clip import checked_frames
+from slt_fairseq.decoding.offline import WholeSentence
 from slt_fairseq.decoding.session import Session
+from slt_fairseq.decoding.splitting import Event, Splitter
 from slt_fairseq.errors import InputError
 
 
@@ -16,21 +18,29 @@ from slt_fairseq.errors import InputError
 class Word:
     text: str  # a character, for a language without spaces
     time_ms: float  # how much of the recording had been read when it was committed
+    sentence_ms: float = 0.0  # when its sentence began, which also tells sentences apart
 
 
 class Stream:
-    """Commits whole words, and never takes one back. `Translator.stream` makes one."""
+    """Commits whole words, and never takes one back. It keeps nothing of a finished sentence.
 
-    def __init__(self, session: Session, corpus: Description) -> None:
-        self.words: list[Word] = []
+    `Translator.stream` makes one.
+    """
+
+    def __init__(
+        self,
+        new_session: Callable[[], Session | WholeSentence],
+        card: Card,
+        device: torch.device,
+        splitter: Splitter | None = None,
+        any_length: bool = False,
+    ) -> None:
         self.finished = False
-        self._session, self._corpus = session, corpus
-        self._frames = 0
-
-    @property
-    def text(self) -> str:
-        """All the words so far."""
-        return ("" if self._corpus.tokenizer.unspaced else " ").join(word.text for word in self.words)
+        self.frames = 0  # read so far
+        self._new_session, self._card, self._device, self._splitter = new_session, card, device, splitter
+        self._any_length = any_length
+        self._session: Session | WholeSentence | None = None
+        self._sentence_ms, self._committed = 0.0, 0
 
     def push(self, frames: Any) -> list[Word]:
         """Read (frames, width) or one (width,) frame. Returns the words that they commit.
@@ -38,40 +48,50 @@ class Stream:
         A push that is refused changes nothing.
         """
         self._require_open()
-        known = len(self.words)
-        for frame in torch.tensor(self._checked(frames), device=self._session.device):
-            written = len(self._session.tokens)
-            self._session.push(frame)
-            self._frames += 1
-            if len(self._session.tokens) > written:
-                self._commit()
-        return self.words[known:]
+        frames = checked_frames(frames, "the pushed array", self._card.corpus.features.width, chunk=True)
+        if self._splitter is None:
+            self._card.require_one_sentence(self.frames + len(frames), self._any_length)
+        words = []
+        for frame in torch.tensor(frames, device=self._device):
+            self.frames += 1
+            words += self._follow(self._splitter.push(frame) if self._splitter else [(self.frames - 1, frame)])
+        return words
 
     def finish(self) -> list[Word]:
         """End the source. Returns the remaining words."""
         self._require_open()
-        known, self.finished = len(self.words), True
-        self._session.finish()
-        self._commit()
-        return self.words[known:]
+        self.finished = True
+        return self._follow(self._splitter.finish() if self._splitter else [None])
 
-    def replay(self, clip: Any) -> "Stream":
+    def replay(self, clip: Any) -> list[Word]:
         """Push a whole clip and finish."""
-        self.push(clip)
-        self.finish()
-        return self
+        return self.push(clip) + self.finish()
 
     def _require_open(self) -> None:
         if self.finished:
             raise InputError("this stream has finished. Start another with Translator.stream().")
 
-    def _checked(self, frames: Any) -> np.ndarray:
-        width = self._corpus.features.width
-        frames = checked_frames(frames, "the pushed array", width, chunk=True)
-        if self._frames + len(frames) > MAX_FRAMES:
-            raise InputError(f"one sentence can have at most {MAX_FRAMES:,} frames.")
-        return frames
+    def _follow(self, events: Iterable[Event]) -> list[Word]:
+        words = []
+        for event in events:
+            if event is not None:
+                words += self._read(*event)
+            elif self._session is not None:
+                self._session.finish()
+                words += self._new_words(self._session.tokens, ended=True)
+                self._session = None
+        return words
 
-    def _commit(self) -> None:
-        texts = self._corpus.tokenizer.whole_words(self._session.tokens, self.finished)[len(self.words) :]
-        self.words += [Word(text, self._corpus.features.time_ms(self._frames)) for text in texts]
+    def _read(self, number: int, frame: torch.Tensor) -> list[Word]:
+        if self._session is None:
+            self._session, self._committed = self._new_session(), 0
+            self._sentence_ms = number * self._card.corpus.features.frame_ms
+        written = len(self._session.tokens)
+        self._session.push(frame)
+        return self._new_words(self._session.tokens, ended=False) if len(self._session.tokens) > written else []
+
+    def _new_words(self, tokens: list[int], ended: bool) -> list[Word]:
+        corpus = self._card.corpus
+        texts = corpus.tokenizer.whole_words(tokens, ended)[self._committed :]
+        self._committed += len(texts)
+        return [Word(text, corpus.features.time_ms(self.frames), self._sentence_ms) for text in texts]

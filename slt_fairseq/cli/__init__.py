@@ -9,11 +9,16 @@ from slt_fairseq.errors import exit_on_bad_input
 from slt_fairseq.extensions import import_user_module
 
 COMMANDS = {
+    "extract": "turn videos or poses into cached features",
     "prepare": "turn features and labels into a folder that fairseq-train reads",
+    "translate": "translate recordings into text or subtitles",
     "score": "score translations against references, and test differences between systems",
     "tune": "choose a checkpoint's beam size and length penalty on dev",
     "average": "average checkpoints",
     "analyze": "write a report on a checkpoint, with attention maps",
+    "endless": "teach a checkpoint where sentences end, for uncut recordings",
+    "score-stream": "score the translation of an uncut recording",
+    "serve": "show live captions in a browser",
     "curve": "measure quality against latency over several k",
 }
 
@@ -25,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if argv and argv[0] == name:  # importing only this one keeps start-up short
-            module = importlib.import_module(f"{__name__}.{name}")
+            module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(argv)

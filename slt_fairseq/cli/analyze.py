@@ -25,7 +25,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("checkpoint", type=Path)
     add("--prepared", type=Path, required=True, metavar="DIR")
     add("--split", default="dev")
-    add("--clip", action="append", metavar="ID", help="a clip to draw; may be repeated (default: three of middling length)")
+    add(
+        "--clip",
+        action="append",
+        metavar="ID",
+        help="a clip to draw; may be repeated (default: three of middling length)",
+    )
     add("--figures", choices=("png", "pdf"), default="png")
     add("--out", type=Path, required=True, metavar="DIR", help="gets report.html, analysis.json and the figures")
     add_decoding_arguments(parser)
@@ -37,12 +42,14 @@ def run(args: Namespace) -> None:
     drawn = _chosen_clips(model, args.clip)
     policy = chosen_policy(args) or ("waitk:3" if model.translator.card.simultaneous else None)
     if policy:
-        texts = [stream.text for stream in model.streams(policy, args.beam, args.lenpen)]
+        texts = list(map(model.translator.join, model.streams(policy, args.beam, args.lenpen)))
     else:
         [texts] = model.translations([model.translator.card.search(args.beam, args.lenpen)])
     page = Page(f"{args.checkpoint.name} on {args.split}")
     results = _add_scores(page, model, texts, policy) | _add_encoder_measures(page, model)
-    page.section("Figures", "Attention is averaged over heads. Gloss attention's weights are shared between neighbouring frames.")
+    page.section(
+        "Figures", "Attention is averaged over heads. Gloss attention's weights are shared between neighbouring frames."
+    )
     for number, index in enumerate(drawn, 1):
         for kind, figure in _figures(model, index, policy, args).items():
             page.image(figures.as_svg(figure), f"{kind} of {model.split.entries[index].id}")
@@ -67,7 +74,9 @@ def _add_scores(page: Page, model: Evaluation, texts: list[str], policy: str | N
     references, entries = model.split.texts, model.split.entries
     report = quality.score(texts, references)
     how = f"streamed under {policy}" if policy else "translated whole"
-    page.section("Scores", f"{report.sentences} clips, {how} and scored by {report.unit}; {report.empty} came out empty.")
+    page.section(
+        "Scores", f"{report.sentences} clips, {how} and scored by {report.unit}; {report.empty} came out empty."
+    )
     page.table(list(quality.TITLES.values()), [list(report.scores.values())])
     lengths = [len(quality.units(text, report.unit)) for text in references]
     step = max(5, 5 * round(max(lengths) / 30))
@@ -101,7 +110,9 @@ def _add_encoder_measures(page: Page, model: Evaluation) -> dict[str, Any]:
 
 def _figures(model: Evaluation, index: int, policy: str | None, args: Namespace) -> dict[str, Figure]:
     name, frames, card = model.split.entries[index].id, model.split.frames(index), model.translator.card
-    drawn = {"attention": figures.attention_maps(model.attention_maps(index), name)} if len(frames) <= LONGEST_MAP else {}
+    drawn = (
+        {"attention": figures.attention_maps(model.attention_maps(index), name)} if len(frames) <= LONGEST_MAP else {}
+    )
     if policy:
         encoding = encode_clips(model.translator.network, [frames])
         assert encoding.segments is not None
@@ -109,8 +120,10 @@ def _figures(model: Evaluation, index: int, policy: str | None, args: Namespace)
         ends = np.array([card.corpus.features.time_ms(count) for count in counts]) / 1000
         boundaries = ends[:-1][np.diff(encoding.segments[0].cpu().numpy()) > 0]
         weights = None if encoding.weights is None else encoding.weights[0].cpu().numpy()
-        words = model.translator.stream(None, policy, args.beam, args.lenpen).replay(frames).words
-        drawn["timeline"] = figures.timeline(ends, weights, boundaries, [(w.text, w.time_ms / 1000) for w in words], name)
+        words = model.translator.stream(None, policy, args.beam, args.lenpen, endless=False).replay(frames)
+        drawn["timeline"] = figures.timeline(
+            ends, weights, boundaries, [(w.text, w.time_ms / 1000) for w in words], name
+        )
     return drawn
 
 

@@ -56,7 +56,9 @@ def run(args: Namespace) -> None:
     header = ["model", "policy", *(TITLES[key] for key in _QUALITIES), *LATENCIES, "empty"]
     write_lines(args.out / "curve.tsv", [tables.render(header, rows, "tsv")])
     latency = args.latency if args.latency == "AP" else f"{args.latency} (ms)"
-    plot = figures.quality_against_latency(curves, {f"{offline_path}, offline": whole[args.quality]}, latency, TITLES[args.quality])
+    plot = figures.quality_against_latency(
+        curves, {f"{offline_path}, offline": whole[args.quality]}, latency, TITLES[args.quality]
+    )
     for ending in ("png", "pdf"):
         figures.save(plot, args.out / f"curve.{ending}")
     print(tables.render(header, rows, "markdown"))

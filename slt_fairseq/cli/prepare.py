@@ -1,43 +1,44 @@
 """`slt prepare`."""
 
+import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from pathlib import Path
 
+from slt_fairseq.cli.corpus_formats import FORMATS, Labels, add_label_arguments
 from slt_fairseq.data.clip import Clip, check_timing
-from slt_fairseq.data.formats.signjoey import read_signjoey
-from slt_fairseq.data.formats.table import read_table
-from slt_fairseq.data.prepare import Settings, check_destination, prepare
-from slt_fairseq.data.prepared import SPLITS, PreparedFolder
+from slt_fairseq.data.prepared import PreparedFolder
 from slt_fairseq.data.summary import summarize
 from slt_fairseq.data.teacher import GASLT_TEACHER, add_sentence_embeddings
 from slt_fairseq.data.text import TOKEN_KINDS, Normalizer
-from slt_fairseq.errors import InputError
+from slt_fairseq.errors import InputError, located
+from slt_fairseq.inputs import ClipReader, ReadOptions, kind_of
+from slt_fairseq.options import add_extraction_arguments
+from slt_fairseq.preparation import Settings, check_destination, prepare
+from slt_fairseq.video.extractor import find_note
 
-_READERS: dict[str, tuple[str, Callable[[Path, Namespace], list[Clip]]]] = {
-    "signjoey": ("SignJoey's gzipped pickles", lambda path, args: read_signjoey(path)),
-    "table": ("tables with id, features and text columns", lambda path, args: read_table(path, args.frame_ms)),
-}
+_REMARKS_SHOWN = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     formats = parser.add_subparsers(dest="format", required=True)
-    for name, (summary, _) in _READERS.items():
-        _add_corpus_arguments(formats.add_parser(name, help=summary, description=summary))
+    for name, form in FORMATS.items():
+        command = formats.add_parser(name, help=form.summary, description=form.summary)
+        if form.finds_clips:
+            add_extraction_arguments(command)
+        add_label_arguments(command, name)
+        _add_folder_arguments(command)
     teacher = formats.add_parser("teacher", help="add sentence embeddings to a prepared folder")
     teacher.add_argument("folder", type=Path)
     teacher.add_argument("--teacher", default=GASLT_TEACHER, metavar="MODEL", help="default: %(default)s")
     teacher.add_argument("--overwrite", action="store_true", help="replace the folder's embeddings")
 
 
-def _add_corpus_arguments(parser: ArgumentParser) -> None:
+def _add_folder_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    for split in SPLITS:
-        add(f"--{split}", type=Path, required=split != "test", metavar="FILE")
     add("--out", type=Path, required=True, metavar="DIR")
     add("--overwrite", action="store_true", help="replace a prepared folder at --out")
-    add("--frame-ms", type=float, required=True, help="milliseconds from one frame to the next")
-    add("--lag-ms", type=float, default=0.0, help="how much later a windowed feature exists (240 for GASLT's I3D)")
+    add("--frame-ms", type=float, help="milliseconds from one frame to the next; needed unless `slt extract` made them")
+    add("--lag-ms", type=float, help="how much later a windowed feature exists (240 for GASLT's I3D)")
     add("--tokens", choices=TOKEN_KINDS, help="default: word, or char for text without spaces")
     add("--bpe-size", type=int, default=2000, help="pieces of a SentencePiece model trained here (default: 2000)")
     add("--bpe-model", type=Path, metavar="FILE", help="a SentencePiece model to use instead, such as BPEmb's")
@@ -49,24 +50,20 @@ def _add_corpus_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     try:
-        folder = _add_teacher(args) if args.format == "teacher" else _prepare(args)
+        if args.format == "teacher":
+            add_sentence_embeddings(PreparedFolder(args.folder), args.teacher, args.overwrite)
+        else:
+            _prepare(args)
     except InputError as error:
         raise InputError(f"{error} Nothing was written.") from None
+    folder = PreparedFolder(args.folder if args.format == "teacher" else args.out)
     print(f"Prepared {folder.path}\n{summarize(folder)}")
 
 
-def _add_teacher(args: Namespace) -> PreparedFolder:
-    folder = PreparedFolder(args.folder)
-    add_sentence_embeddings(folder, args.teacher, args.overwrite)
-    return folder
-
-
-def _prepare(args: Namespace) -> PreparedFolder:
-    check_timing(args.frame_ms, args.lag_ms)
+def _prepare(args: Namespace) -> None:
+    check_timing(1.0 if args.frame_ms is None else args.frame_ms, args.lag_ms or 0.0)
     check_destination(args.out, args.overwrite)
     settings = Settings(
-        frame_ms=args.frame_ms,
-        lag_ms=args.lag_ms,
         tokens=args.tokens,
         bpe_size=args.bpe_size,
         bpe_model=args.bpe_model,
@@ -75,6 +72,44 @@ def _prepare(args: Namespace) -> PreparedFolder:
         teacher=None if args.teacher.lower() == "none" else args.teacher,
         overwrite=args.overwrite,
     )
-    read = _READERS[args.format][1]
-    splits = {split: read(path, args) for split in SPLITS if (path := getattr(args, split))}
-    return prepare(splits, args.out, settings)
+    labels = Labels(args)
+    splits = labels.splits()
+    for name, clips in splits.items():
+        if not clips:
+            raise InputError(
+                f"{' '.join(map(str, getattr(args, name, None) or [name]))}: the {name} split has no clips."
+            )
+    shared = prepare(splits, _reader(splits["train"][0], args), args.out, settings)
+    for remarks in (labels.remarks, shared):
+        more = [f"and {len(remarks) - _REMARKS_SHOWN} more like these"] if remarks[_REMARKS_SHOWN:] else []
+        for remark in remarks[:_REMARKS_SHOWN] + more:
+            print(f"warning: {remark}", file=sys.stderr)
+
+
+def _reader(first: Clip, args: Namespace) -> ClipReader:
+    """The first clip decides what a frame is, and the others are held to that."""
+    note, options = None, ReadOptions()
+    if isinstance(first.features, Path):
+        options = ReadOptions(args.frame_encoder, args.source_fps, args.crop)
+        with located(f"{first.place}: {first.features}"):
+            ready_made = kind_of(first.features) == "features"
+        if not ready_made:
+            if (args.fps is None) == (args.frame_ms is None) or args.lag_ms is not None:
+                raise InputError(
+                    "to make features from video or poses, give one of --fps and --frame-ms, and no --lag-ms."
+                )
+            with located(first.place):
+                return ClipReader.extracting(
+                    first.features, options, args.fps, args.frame_ms, args.window, args.stride, args.size
+                )
+        if any(getattr(args, name) for name in ("fps", "window", "stride", "size", "crop")):
+            raise InputError(f"{first.features} holds features already, so the options for extraction do not apply.")
+        note = find_note(first.features.parent)
+    if note is None and args.frame_ms is None:
+        raise InputError("--frame-ms is needed: the milliseconds from one frame to the next, such as 40 for 25 fps.")
+    if note is None:
+        return ClipReader(args.frame_ms, args.lag_ms or 0.0, None, options)
+    for name, noted in (("frame", note.frame_ms), ("lag", note.lag_ms)):
+        if (given := getattr(args, f"{name}_ms")) is not None and abs(given - noted) > 0.5:
+            raise InputError(f"--{name}-ms is {given:g}, but `slt extract` noted {noted:g} for {first.features}.")
+    return ClipReader(note.frame_ms, note.lag_ms, note, options)

@@ -25,7 +25,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--samples", type=int, default=1000, help="bootstrap samples (default: 1000)")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true")
-    form.add_argument("--format", choices=tables.FORMATS, help="a table with 95%% intervals (default for several systems)")
+    form.add_argument(
+        "--format", choices=tables.FORMATS, help="a table with 95%% intervals (default for several systems)"
+    )
 
 
 def run(args: Namespace) -> None:
@@ -41,10 +43,14 @@ def run(args: Namespace) -> None:
     groups = [quality.score_groups(system, references, labels, unit) for system in systems]
     estimates = _estimates(systems, references, unit, args.samples) if args.format or len(systems) > 1 else None
     if args.json:
-        plain: list[dict[str, Any]] = [{"system": str(path), **report.to_plain()} for path, report in zip(args.hyp, reports)]
+        plain: list[dict[str, Any]] = [
+            {"system": str(path), **report.to_plain()} for path, report in zip(args.hyp, reports)
+        ]
         for number, system in enumerate(plain):
             system |= {"groups": {label: part.to_plain() for label, part in groups[number].items()}} if labels else {}
-            system |= {"bootstrap": {key: asdict(value) for key, value in estimates[number].items()}} if estimates else {}
+            system |= (
+                {"bootstrap": {key: asdict(value) for key, value in estimates[number].items()}} if estimates else {}
+            )
         print(json.dumps(plain if len(plain) > 1 else plain[0], indent=1))
         return
     form = args.format or "markdown"
@@ -58,7 +64,9 @@ def run(args: Namespace) -> None:
 def _read_parallel(path: Path, reference: Path, expected: int) -> list[str]:
     lines = read_lines(path)
     if len(lines) != expected:
-        raise InputError(f"{path} has {len(lines)} lines, but {reference} has {expected}. They must match line by line.")
+        raise InputError(
+            f"{path} has {len(lines)} lines, but {reference} has {expected}. They must match line by line."
+        )
     return lines
 
 

@@ -68,7 +68,9 @@ class PrefixDistillation(CtcDistillation):
 def random_prefixes(encoding: Encoding, text: Layout, training: bool) -> Sight:
     """Each token sees the share `start + slope · (its place in the sentence)` of its clip's segments."""
     assert encoding.segments is not None
-    draws = torch.rand(2, text.batch, 1, device=text.device) if training else torch.full((2, 1, 1), 0.5, device=text.device)
+    draws = (
+        torch.rand(2, text.batch, 1, device=text.device) if training else torch.full((2, 1, 1), 0.5, device=text.device)
+    )
     start, slope = 0.7 * draws[0] - 0.1, draws[1] + 0.4
     shares = start + slope * torch.arange(text.longest, device=text.device) / text.sizes
     counts = (shares * encoding.segment_counts()).ceil().clamp_min(1).long()

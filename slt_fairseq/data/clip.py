@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,33 @@ MAX_WIDTH = 65_536
 MAX_MAGNITUDE = 1e15  # squares of larger values overflow float32
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A part of a recording, in seconds."""
+
+    start: float
+    end: float | None  # None: to the end
+
+    def __post_init__(self) -> None:
+        if self.start < 0 or (self.end is not None and self.end <= self.start):
+            raise InputError(f"the span {self} must start at 0 or later, and end after it starts.")
+
+    def __str__(self) -> str:
+        return f"from {self.start:g} s" + ("" if self.end is None else f" to {self.end:g} s")
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.start < (other.end or math.inf) and other.start < (self.end or math.inf)
+
+
+@dataclass(frozen=True, slots=True)
 class Clip:
     """One row of a corpus, as a reader found it."""
 
     place: str  # where the user finds it: "train.tsv, line 212"
     id: str
     text: str
-    load: Callable[[], Any]  # returns (frames, width); called once, so that only one clip is in memory
-    source: str = "the clip"  # what errors call the features
+    features: Path | Callable[[], Any]  # a clip's file, or a function that gives (frames, width)
+    span: Span | None = None
     gloss: str = ""
     signer: str = ""
     language: str = ""
@@ -53,7 +72,12 @@ def check_timing(frame_ms: float, lag_ms: float) -> None:
 
 
 def checked_frames(
-    values: Any, name: str, width: int | None = None, expected_by: str = "the model takes", chunk: bool = False
+    values: Any,
+    name: str,
+    width: int | None = None,
+    expected_by: str = "the model takes",
+    chunk: bool = False,
+    first: int = 0,
 ) -> np.ndarray:
     """Return `values` as float32 (frames, width), or say what is wrong. A stream's chunk may be empty, or one frame."""
     frames = _as_array(values, name)
@@ -79,7 +103,9 @@ def checked_frames(
         frame, column = np.argwhere(~(np.abs(frames) < MAX_MAGNITUDE))[0]
         value = frames[frame, column]
         shown = "NaN" if np.isnan(value) else f"{value:g}"
-        raise InputError(f"{name} has {shown} in frame {frame}; values must be finite and below {MAX_MAGNITUDE:g}.")
+        raise InputError(
+            f"{name} has {shown} in frame {first + frame}; values must be finite and below {MAX_MAGNITUDE:g}."
+        )
     return frames
 
 

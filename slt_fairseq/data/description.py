@@ -7,6 +7,7 @@ from typing import Any
 from slt_fairseq.data.clip import FeatureSpec
 from slt_fairseq.data.text import Normalizer, Tokenizer, Vocabulary
 from slt_fairseq.errors import InputError
+from slt_fairseq.video.extractor import Extractor
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ class Description:
         ours, theirs = self.features, corpus.features
         if ours.width != theirs.width:
             raise InputError(f"it was trained on feature width {ours.width}, but the corpus has {theirs.width}.")
+        if ours.extractor and theirs.extractor:
+            Extractor.from_plain(ours.extractor).require_same(
+                Extractor.from_plain(theirs.extractor), "it was trained on"
+            )
 
     def require_same_interface(self, corpus: "Description") -> None:
         """Refuse a corpus whose frames, frame rate or tokens are not this model's."""

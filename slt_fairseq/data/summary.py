@@ -26,7 +26,9 @@ def summarize(folder: PreparedFolder) -> str:
     lines.append(f"features: {features.width} values a frame, {features.frame_ms:g} ms a frame")
     lines.append(f"vocabulary: {size} {tokenizer.kind} tokens, {len(description.glosses.symbols)} glosses")
     if (vectors := folder.word_vectors()) is not None:
-        lines.append(f"pretrained vectors: {np.isfinite(vectors[:, 0]).sum()} of {size} tokens, {vectors.shape[1]} wide")
+        lines.append(
+            f"pretrained vectors: {np.isfinite(vectors[:, 0]).sum()} of {size} tokens, {vectors.shape[1]} wide"
+        )
     teacher = folder.path / TEACHER / "model.txt"
     lines.append(f"teacher: {read_text(teacher).strip() if teacher.exists() else 'none'}")
     return "\n".join(lines)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from slt_fairseq.data.prepared import TEACHER, PreparedFolder
-from slt_fairseq.errors import InputError
+from slt_fairseq.errors import InputError, first_line
 from slt_fairseq.files import staged, write_lines
 
 GASLT_TEACHER = "sentence-transformers/distiluse-base-multilingual-cased-v1"
@@ -30,7 +30,8 @@ def _embed(texts: list[str], model: str) -> np.ndarray:
     try:
         encoder = SentenceTransformer(model)
     except Exception as error:  # the hub, transformers and torch each raise their own kinds
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"cannot load the teacher {model} ({cause}). --teacher none goes without one.") from None
+        raise InputError(
+            f"cannot load the teacher {model} ({first_line(error)}). --teacher none goes without one."
+        ) from None
     use_fast_linears(encoder)
     return np.asarray(encoder.encode(texts, batch_size=64, show_progress_bar=True), dtype=np.float32)

@@ -1,6 +1,7 @@
 """Normalising text, cutting it into tokens, and numbering them."""
 
 import io
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,9 @@ from slt_fairseq.writing import is_unspaced
 
 SPACE = "▁"  # starts a piece that follows a space, as in SentencePiece
 TOKEN_KINDS = ("word", "char", "bpe")
+_CONTROLS = re.compile(
+    "[\x00-\x08\x0e-\x1b\x7f\ufeff\ufffe\uffff\ud800-\udfff]"
+)  # no XML or UTF-8 file can hold all of these
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,7 @@ class Normalizer:
     lowercase: bool = False
 
     def __call__(self, text: str) -> str:
-        text = unicodedata.normalize(self.unicode_form, text)  # type: ignore[arg-type]
+        text = unicodedata.normalize(self.unicode_form, _CONTROLS.sub("", text))  # type: ignore[arg-type]
         return " ".join((text.lower() if self.lowercase else text).replace(SPACE, " ").split())
 
 
@@ -84,15 +88,15 @@ class Tokenizer:
     def decode(self, numbers: Iterable[int]) -> str:
         return self.join(self.vocabulary.decode(numbers))
 
+    def words(self, text: str) -> list[str]:
+        """Characters, for a language without spaces. Those keep the space before them, if they have one."""
+        return re.findall(r" ?[^ ]", text) if self.unspaced else text.split()
+
     def whole_words(self, numbers: Sequence[int], ended: bool) -> list[str]:
-        """The words that no later token can change. Characters keep the space before them, if they have one."""
-        words = self.decode(numbers).split()
+        """The words that no later token can change."""
+        words = self.words(self.decode(numbers))
         if self.unspaced:
-            return [
-                " " + character if place == 0 and index else character
-                for index, word in enumerate(words)
-                for place, character in enumerate(word)
-            ]
+            return words
         last_is_open = self.kind != "word" and not "".join(self.vocabulary.decode(numbers[-1:])).endswith(SPACE)
         return words[:-1] if last_is_open and not ended else words
 

@@ -154,7 +154,7 @@ class _Beams:
             self.to_beat[clip] = found[self.search.nbest - 1].score
 
     def _can_win(self, best_total: np.ndarray, length: int) -> np.ndarray:
-        """Until a beam's worth has ended, a hypothesis may count on the longest length's penalty; then only on its own."""
+        """Until a beam's worth has ended, a hypothesis may count on any length's penalty; then only on its own."""
         search = self.search
         patient = self.ended[self.clips] < search.beam
         penalty = np.where(patient, search.penalty(search.max_len + 1), search.penalty(length))

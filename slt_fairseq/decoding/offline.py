@@ -21,3 +21,19 @@ def encode_clips(network: Network, clips: Sequence[np.ndarray], waitk: int | Non
 def translate_clips(network: Network, clips: Sequence[np.ndarray], search: Search) -> list[Hypothesis]:
     """The best hypothesis of each clip in one batch."""
     return [found[0] for found in search_clips(network.decoder, encode_clips(network, clips), search)]
+
+
+class WholeSentence:
+    """A session that writes nothing until its sentence has ended, which any network can do."""
+
+    def __init__(self, network: Network, search: Search) -> None:
+        self.network, self.search = network, search
+        self.tokens: list[int] = []
+        self._frames: list[torch.Tensor] = []
+
+    def push(self, frame: torch.Tensor) -> None:
+        self._frames.append(frame)
+
+    def finish(self) -> None:
+        [best] = translate_clips(self.network, [torch.stack(self._frames).cpu().numpy()], self.search)
+        self.tokens = best.tokens[:-1]

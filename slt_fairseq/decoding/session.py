@@ -22,7 +22,6 @@ class Session:
     """
 
     def __init__(self, network: SimultaneousNetwork, policy: Policy, search: Search) -> None:
-        policy.check_fits(network)
         self.network, self.policy, self.search = network, policy, search
         self.tokens: list[int] = []
         self.log_probs: list[float] = []
@@ -60,7 +59,9 @@ class Session:
         [[rest]] = beam_search(self.network.decoder, self._decoder, search, prefix=self.tokens)
         self.tokens += rest.tokens[:-1]
         self.log_probs += rest.log_probs
-        return Hypothesis([*self.tokens, EOS], self.log_probs, sum(self.log_probs) / search.penalty(len(self.log_probs)))
+        return Hypothesis(
+            [*self.tokens, EOS], self.log_probs, sum(self.log_probs) / search.penalty(len(self.log_probs))
+        )
 
     def _read_step(self) -> bool:
         """Run the first pass on the waiting frames. Returns whether that closes a segment."""

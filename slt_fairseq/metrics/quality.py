@@ -99,7 +99,9 @@ def score(hypotheses: Sequence[str], references: Sequence[str], unit: str | None
     return Report({key: scores[key] for key in TITLES}, signatures, unit, len(references), empty)
 
 
-def score_groups(hypotheses: Sequence[str], references: Sequence[str], labels: Sequence[str], unit: str) -> dict[str, Report]:
+def score_groups(
+    hypotheses: Sequence[str], references: Sequence[str], labels: Sequence[str], unit: str
+) -> dict[str, Report]:
     """Score the sentences of each label apart."""
     groups: dict[str, list[tuple[str, str]]] = {}
     for label, *pair in zip(labels, hypotheses, references):

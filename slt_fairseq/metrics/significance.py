@@ -22,7 +22,9 @@ class Estimate:
     p_value: float | None  # against the first system
 
 
-def compare(systems: Sequence[Sequence[str]], references: Sequence[str], unit: str, samples: int) -> list[dict[str, Estimate]]:
+def compare(
+    systems: Sequence[Sequence[str]], references: Sequence[str], unit: str, samples: int
+) -> list[dict[str, Estimate]]:
     """For each system, an estimate of each of COMPARED."""
     logging.getLogger("sacrebleu").setLevel(logging.ERROR)
     raw = [*systems, references]

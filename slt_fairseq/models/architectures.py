@@ -1,4 +1,4 @@
-"""Each architecture is a model with a dataclass of its own: under hydra, fairseq ignores `register_model_architecture`."""
+"""Each architecture is a model with its own dataclass: under hydra, fairseq ignores `register_model_architecture`."""
 
 from dataclasses import field, fields, make_dataclass
 from typing import Any
@@ -48,7 +48,9 @@ class SignModel(BaseFairseqModel):
 def register_architecture(name: str, base: type[NetworkConfig], kt_weight: float = 0.0, **defaults: Any) -> None:
     """Register `--arch NAME`: the settings of `base`, with other defaults."""
     known = {setting.name: setting for setting in fields(base)}
-    changed = [(key, known[key].type, field(default=value, metadata=known[key].metadata)) for key, value in defaults.items()]
+    changed = [
+        (key, known[key].type, field(default=value, metadata=known[key].metadata)) for key, value in defaults.items()
+    ]
     title = name.title().replace("_", "")
     config = make_dataclass(f"{title}Config", changed, bases=(base, FairseqDataclass))
     model = type(f"{title}Model", (SignModel,), {"simultaneous": base is SimultaneousConfig, "kt_weight": kt_weight})

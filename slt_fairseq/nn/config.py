@@ -53,6 +53,7 @@ class NetworkConfig:
     inner_dropout: Optional[float] = option(None, "on attention weights and activations (default: the layer's)")
     embed_dropout: float = option(0.1, "dropout on the embeddings")
     token_dropout: float = option(0.0, "share of the decoder's input tokens hidden in training")
+    origin_columns: str = option("", "for key points: measure all from the one in these columns, such as 4,5 (from 0)")
     pool_frames: int = option(1, "average this many frames into one step")
     velocities: bool = option(False, "append each step's difference from the one before")
     standardize: bool = option(False, "scale each input value by its running mean and deviation")

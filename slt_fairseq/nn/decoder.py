@@ -42,7 +42,9 @@ class Decoder(nn.Module):
         super().__init__()
         rate = config.dropout if config.decoder_dropout is None else config.decoder_dropout
         self.embedding = TokenEmbedding(config, sizes)
-        self.layers = nn.ModuleList(Layer(config, SelfAttention, rate, cross=True) for _ in range(config.decoder_layers))
+        self.layers = nn.ModuleList(
+            Layer(config, SelfAttention, rate, cross=True) for _ in range(config.decoder_layers)
+        )
         self.norm = nn.LayerNorm(config.embed_dim)
         self.output = Linear(config.embed_dim, sizes.tokens, bias=False)
 

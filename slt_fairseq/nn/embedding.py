@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from slt_fairseq.errors import InputError
 from slt_fairseq.nn.config import NetworkConfig, Sizes
 from slt_fairseq.nn.dropout import dropout
 from slt_fairseq.nn.layout import Layout, on_device
@@ -36,7 +37,9 @@ class BatchNorm(nn.BatchNorm1d):
     def forward(self, x: Tensor) -> Tensor:
         fresh = self.training and len(x) > 1
         assert self.momentum is not None
-        return F.batch_norm(x, self.running_mean, self.running_var, self.weight, self.bias, fresh, self.momentum, self.eps)
+        return F.batch_norm(
+            x, self.running_mean, self.running_var, self.weight, self.bias, fresh, self.momentum, self.eps
+        )
 
 
 class Projection(nn.Module):
@@ -58,13 +61,17 @@ class FrameEmbedding(nn.Module):
     def __init__(self, config: NetworkConfig, sizes: Sizes) -> None:
         super().__init__()
         self.config = config
-        width = sizes.feature_width * (2 if config.velocities else 1)
+        self.origin = _origin(config.origin_columns, sizes.feature_width)
+        width = (sizes.feature_width - len(self.origin)) * (2 if config.velocities else 1)
         self.scale = BatchNorm(width, affine=False, eps=1e-10) if config.standardize else None
         self.projection = Projection(width, config)
 
     def forward(self, frames: Tensor, layout: Layout) -> tuple[Tensor, Layout]:
         """(frames, feature width) → (steps, width), without positions."""
         x, layout = _pool(frames, layout, self.config.pool_frames)
+        if self.origin:
+            points, place = x.unflatten(1, (-1, len(self.origin))), self.origin.start // len(self.origin)
+            x = (torch.cat([points[:, :place], points[:, place + 1 :]], 1) - points[:, place, None]).flatten(1)
         if self.config.velocities:
             before = np.arange(layout.rows) - (layout.positions > 0)
             x = torch.cat([x, x - x.index_select(0, on_device(before, x.device))], 1)
@@ -77,6 +84,16 @@ class FrameEmbedding(nn.Module):
             offsets = self.config.clip_noise * torch.randn_like(x[: layout.batch])
             x = x + offsets.index_select(0, on_device(layout.owners, x.device))
         return self.projection(x), layout
+
+
+def _origin(columns: str, width: int) -> range:
+    if not columns:
+        return range(0)
+    size = columns.count(",") + 1
+    for start in range(0, width if width % size == 0 and width > size else 0, size):
+        if columns.replace(" ", "") == ",".join(map(str, range(start, start + size))):
+            return range(start, start + size)
+    raise InputError(f"--origin-columns {columns} must be the columns of one of several points in {width} values.")
 
 
 def _pool(frames: Tensor, layout: Layout, size: int) -> tuple[Tensor, Layout]:

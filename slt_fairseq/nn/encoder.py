@@ -50,4 +50,6 @@ class SentencePooling(nn.Module):
         if self.kind == "mean":
             return layout.mean(states)
         padded = layout.pad(states.float())
-        return padded[:, 0] if self.kind == "cls" else padded.masked_fill(~layout.is_real[..., None], -torch.inf).amax(1)
+        return (
+            padded[:, 0] if self.kind == "cls" else padded.masked_fill(~layout.is_real[..., None], -torch.inf).amax(1)
+        )

@@ -1,6 +1,6 @@
 """Continuous integrate-and-fire, without a loop over frames.
 
-Weights are (batch, frames), zero on padding. Sums are float64: in float32 a batch and a stream fire on different frames.
+Weights are (batch, frames), zero on padding. Sums are float64: in float32 a batch and a stream fire apart.
 """
 
 import torch

@@ -30,7 +30,7 @@ class GlossDecoder(nn.Module):
 
 
 class ChangeHead(nn.Module):
-    """From the decoder's state on a prefix, predicts how far the whole clip would move the next token's distribution."""
+    """From the decoder's state on a prefix, predicts how much the whole clip would change the next token."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -79,7 +79,9 @@ def timeline(
     figure = Figure((9, 3 + 0.16 * len(words)), layout="constrained")
     top, bottom = figure.subplots(2, 1, sharex=True, height_ratios=(1.6, 0.8 + 0.16 * len(words)))
     if weights is not None:
-        top.bar(ends, weights, -0.9 * np.diff(ends, prepend=0).clip(max=np.median(np.diff(ends, prepend=0))), align="edge")
+        top.bar(
+            ends, weights, -0.9 * np.diff(ends, prepend=0).clip(max=np.median(np.diff(ends, prepend=0))), align="edge"
+        )
     top.set(ylabel="weight" if weights is not None else "static segments", xlim=(0, ends[-1] * 1.25), ylim=(0, 1))
     top.set_title(title, fontsize=9)
     for axes in (top, bottom):

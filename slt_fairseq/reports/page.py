@@ -32,7 +32,9 @@ class Page:
         self._parts.append(f"<table><tr>{titles}</tr>{body}</table>")
 
     def image(self, svg: bytes, description: str) -> None:
-        self._parts.append(f'<img alt="{escape(description)}" src="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}">')
+        self._parts.append(
+            f'<img alt="{escape(description)}" src="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}">'
+        )
 
     def html(self) -> str:
         return "\n".join([*self._parts, "</html>"])

@@ -10,7 +10,7 @@ from simuleval.data.segments import Segment
 
 import slt_fairseq
 from slt_fairseq.errors import InputError, exit_on_bad_input
-from slt_fairseq.options import add_decoding_arguments, chosen_policy
+from slt_fairseq.options import add_decoding_arguments, add_reading_arguments, chosen_policy
 from slt_fairseq.simul.scorers import set_default_metrics
 
 
@@ -30,7 +30,7 @@ class SignAgent(GenericAgent):
         parser.add_argument("--checkpoint", type=Path, help="a simultaneous model")
         parser.add_argument("--prepared", type=Path, help="a prepared folder, in place of --source and --target")
         parser.add_argument("--split", default="test", help="the split of --prepared (default: test)")
-        parser.add_argument("--frame-encoder", help="where the checkpoint's frame encoder is now, for video")
+        add_reading_arguments(parser)
         add_decoding_arguments(parser)
         set_default_metrics(parser)
 
@@ -40,15 +40,18 @@ class SignAgent(GenericAgent):
 
     def reset(self) -> None:
         super().reset()
-        self.stream = self.translator.stream(policy=chosen_policy(self.args), beam=self.args.beam, lenpen=self.args.lenpen)
-        self.sent = 0  # characters of the stream's text
+        self.stream = self.translator.stream(
+            policy=chosen_policy(self.args), beam=self.args.beam, lenpen=self.args.lenpen, endless=False
+        )
+        self.words: list[slt_fairseq.Word] = []
+        self.sent = 0  # characters of their text
 
     def push(self, source_segment: Segment, *args: Any, **kwargs: Any) -> None:
-        self.stream.push(source_segment.content)
+        self.words += self.stream.push(source_segment.content)
         if source_segment.finished:
-            self.stream.finish()
+            self.words += self.stream.finish()
 
     def policy(self) -> Action:
-        text = self.stream.text
+        text = self.translator.join(self.words)
         new, self.sent = text[self.sent :], len(text)
         return WriteAction(new, finished=self.stream.finished) if new or self.stream.finished else ReadAction()

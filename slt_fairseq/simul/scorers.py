@@ -43,7 +43,9 @@ for _name in (*LATENCIES, "ATD"):
     LATENCY_SCORERS_DICT[_name] = type(f"Sign{_name}", (_Corrected, LATENCY_SCORERS_DICT[_name]), {"name": _name})
 
 
-def latencies(delays: Sequence[Sequence[float]], durations: Sequence[float], lengths: Sequence[int]) -> dict[str, float]:
+def latencies(
+    delays: Sequence[Sequence[float]], durations: Sequence[float], lengths: Sequence[int]
+) -> dict[str, float]:
     """SimulEval's figures, from each clip's word times, duration and reference length. Empty outputs are left out."""
     clips = [
         SimpleNamespace(delays=times, source_length=duration, reference="", reference_length=length)

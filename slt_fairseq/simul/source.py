@@ -15,10 +15,10 @@ from simuleval.evaluator.instance import INSTANCE_TYPE_DICT, TextOutputInstance
 
 from slt_fairseq.data.clip import FeatureSpec
 from slt_fairseq.data.description import Description
-from slt_fairseq.data.inputs import ClipReader
 from slt_fairseq.data.prepared import PreparedFolder
 from slt_fairseq.errors import InputError, exit_on_bad_input, located
 from slt_fairseq.files import read_lines
+from slt_fairseq.inputs import ClipReader, ReadOptions
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,14 @@ class SignDataloader(GenericDataloader):
         if corpus.tokenizer.unspaced:
             args.eval_latency_unit = "char"
         if args.source_segment_size < 1:
-            raise InputError(f"--source-segment-size counts frames, and must be at least 1, not {args.source_segment_size}.")
+            raise InputError(
+                f"--source-segment-size counts frames, and must be at least 1, not {args.source_segment_size}."
+            )
         if args.prepared and not (args.source or args.target):
             sources, references = _from_folder(PreparedFolder(args.prepared), args.split, corpus)
         elif args.source and args.target and not args.prepared:
-            sources, references = _from_lists(Path(args.source), Path(args.target), corpus, args.frame_encoder)
+            reader = ClipReader.of_model(corpus.features, ReadOptions(args.frame_encoder, args.source_fps, args.crop))
+            sources, references = _from_lists(Path(args.source), Path(args.target), reader)
         else:
             raise InputError("give either --prepared, or --source and --target.")
         return cls(sources, [corpus.tokenizer.normalize(text) for text in references], corpus.features)
@@ -65,11 +68,11 @@ def _from_folder(folder: PreparedFolder, name: str, corpus: Description) -> tupl
     return [Source(entry.id, partial(split.frames, index)) for index, entry in enumerate(split.entries)], split.texts
 
 
-def _from_lists(clips: Path, texts: Path, corpus: Description, encoder: str | None) -> tuple[list[Source], list[str]]:
+def _from_lists(clips: Path, texts: Path, reader: ClipReader) -> tuple[list[Source], list[str]]:
     names, references = _filled_lines(clips), _filled_lines(texts)
     if len(names) != len(references):
         raise InputError(f"{clips} lists {len(names)} clips, but {texts} has {len(references)} lines.")
-    reader, sources = ClipReader(corpus.features, encoder), []
+    sources = []
     for number, name in enumerate(names, 1):
         found = {path.resolve() for path in (Path(name), clips.parent / name) if path.exists()}
         if len(found) != 1:

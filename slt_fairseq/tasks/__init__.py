@@ -4,7 +4,9 @@ import warnings
 
 # fairseq itself causes these, on every command.
 warnings.filterwarnings("ignore", module="hydra.experimental")
-warnings.filterwarnings("ignore", message=r"(?s).*(version_base|@hydra.main|compose API|Defaults List|hydra\.experimental)")
+warnings.filterwarnings(
+    "ignore", message=r"(?s).*(version_base|@hydra.main|compose API|Defaults List|hydra\.experimental)"
+)
 warnings.filterwarnings("ignore", message="'pin_memory' argument is set as true but no accelerator")
 
 from slt_fairseq.criterions import ctc_distillation, label_smoothed_kt, prefix_distillation  # noqa: E402
@@ -12,4 +14,12 @@ from slt_fairseq.models import architectures  # noqa: E402
 from slt_fairseq.optim import adam_l2, validation_plateau  # noqa: E402
 from slt_fairseq.tasks import sign_to_text  # noqa: E402
 
-__all__ = ["adam_l2", "architectures", "ctc_distillation", "label_smoothed_kt", "prefix_distillation", "sign_to_text", "validation_plateau"]
+__all__ = [
+    "adam_l2",
+    "architectures",
+    "ctc_distillation",
+    "label_smoothed_kt",
+    "prefix_distillation",
+    "sign_to_text",
+    "validation_plateau",
+]

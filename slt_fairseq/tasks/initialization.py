@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 _ENCODER_SETTINGS = (
     *("embed_dim", "ffn_dim", "heads", "encoder_layers", "attention", "window"),
-    *("embed_activation", "pool_frames", "velocities", "standardize"),
+    *("embed_activation", "origin_columns", "pool_frames", "velocities", "standardize"),
 )
 
 

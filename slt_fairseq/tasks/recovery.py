@@ -60,7 +60,7 @@ def _identity(run: Any, card: Card) -> dict[str, Any]:
 
 
 def repair(folder: Path, suffix: str = "") -> None:
-    """fairseq writes the first file of a save atomically and copies it to the others, so a torn one has a whole twin."""
+    """fairseq writes the first file of a save atomically and copies it to the rest, so a torn one has a twin."""
     files = [path for path in folder.glob("checkpoint*.pt") if path.stem.endswith(suffix)]
     torn = [path for path in files if not zipfile.is_zipfile(path)]
     if not torn:

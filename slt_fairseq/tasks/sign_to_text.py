@@ -21,7 +21,7 @@ from slt_fairseq.criterions.base import SignCriterion, summed
 from slt_fairseq.data.batch import Batch
 from slt_fairseq.data.prepared import PreparedFolder
 from slt_fairseq.decoding.beam import search_clips
-from slt_fairseq.decoding.policies import WaitK, parse_lags
+from slt_fairseq.decoding.policies import WaitK, parse_lags, parse_policy
 from slt_fairseq.errors import InputError, exit_on_bad_input, located
 from slt_fairseq.metrics import quality
 from slt_fairseq.models.architectures import SignModel
@@ -38,8 +38,13 @@ logger = logging.getLogger(__name__)
 @dataclass
 class SignToTextConfig(FairseqDataclass):
     data: str = option(MISSING, "a folder made by `slt prepare`")
-    waitk: Optional[str] = option(None, "segments to wait for; in training, a list such as 1,3,5,7 draws k for each batch")
-    whole_sentence_beam: bool = option(False, "with --waitk, the paper's beam, which can revise words: not simultaneous")
+    waitk: Optional[str] = option(
+        None, "segments to wait for; in training, a list such as 1,3,5,7 draws k for each batch"
+    )
+    policy: Optional[str] = option(None, "in fairseq-generate, stream by this policy, such as adaptive:0.2")
+    whole_sentence_beam: bool = option(
+        False, "with --waitk, the paper's beam, which can revise words: not simultaneous"
+    )
     init_encoder: Optional[str] = option(None, "start from this checkpoint's encoder; the vocabulary may differ")
     time_stretch: float = option(0.0, "stretch or shrink each training clip by up to this share")
     valid_beam: int = option(1, "beam size at validation")
@@ -115,7 +120,9 @@ class SignToTextTask(FairseqTask):
         seed = self.run.common.seed if trains else None
         dataset = self.datasets[split] = SignDataset(self.folder.split(split), self.corpus, seed, self.cfg.time_stretch)
         if trains and self.teacher is not None and self._teacher_card is not None:
-            dataset.teacher_tokens = initialization.teacher_translations(self.teacher, self._teacher_card, dataset.split)
+            dataset.teacher_tokens = initialization.teacher_translations(
+                self.teacher, self._teacher_card, dataset.split
+            )
 
     @exit_on_bad_input()
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> SignModel:
@@ -134,7 +141,8 @@ class SignToTextTask(FairseqTask):
         if simultaneous and not self.lags:
             raise InputError("a simultaneous model needs --waitk to train, such as --waitk 3 or --waitk 1,3,5,7.")
         config, search = checkpoint.network_config(cfg, simultaneous), self.run.generation
-        self.card = Card(self.corpus, config, initialization.sizes_of(self.folder), search.beam, search.lenpen)
+        longest = int(self.folder.split(self.run.dataset.train_subset).lengths.max())
+        self.card = Card(self.corpus, config, initialization.sizes_of(self.folder), longest, search.beam, search.lenpen)
         self.card.search()
         network = initialization.new_network(self.card, self.folder, self.cfg.init_encoder)
         recovery.check_restart(self.run, self.card)
@@ -155,7 +163,13 @@ class SignToTextTask(FairseqTask):
         self.teacher, self._teacher_card = teacher.network(), teacher.card if translates else None
 
     def train_step(
-        self, sample: dict[str, Any], model: Any, criterion: Any, optimizer: Any, update_num: int, ignore_grad: bool = False
+        self,
+        sample: dict[str, Any],
+        model: Any,
+        criterion: Any,
+        optimizer: Any,
+        update_num: int,
+        ignore_grad: bool = False,
     ) -> tuple[Any, int, dict[str, Any]]:
         self._plateau = getattr(optimizer, "plateau", None)
         if self.lags:
@@ -207,15 +221,28 @@ class SignToTextTask(FairseqTask):
         if metric not in stats:
             raise InputError(f"--best-checkpoint-metric {metric} is not among those logged: {', '.join(stats)}.")
         if self._plateau is not None and stats["num_updates"] != self._validated_at:  # the first subset decides
-            self._plateau.observe(stats[metric] if self.run.checkpoint.maximize_best_checkpoint_metric else -stats[metric])
+            self._plateau.observe(
+                stats[metric] if self.run.checkpoint.maximize_best_checkpoint_metric else -stats[metric]
+            )
         self._validated_at = stats["num_updates"]
 
     @exit_on_bad_input()
     def build_generator(self, models: list[Any], args: Any, **_: Any) -> generation.Generator:
         search, revises = generation.search_from(args, self.card), self.cfg.whole_sentence_beam
+        if self.cfg.policy and (self.lags or not self.card.simultaneous):
+            raise InputError("--policy takes the place of --waitk, and needs a simultaneous model.")
         if len(self.lags) > 1 or (revises and not self.lags):
             raise InputError("translating takes one value of --waitk. `slt curve` runs several.")
-        if self.lags and not revises and search.nbest > 1:
+        policy = (
+            parse_policy(self.cfg.policy)
+            if self.cfg.policy
+            else WaitK(self.lags[0])
+            if self.lags and not revises
+            else None
+        )
+        if policy:
+            policy.check_fits(models[0].network)
+        if policy and search.nbest > 1:
             raise InputError("a stream has one translation, so --nbest does not go with --waitk.")
         args.beam = search.beam
         note = "(whole-sentence beam: it can revise words, so this is not simultaneous)" if revises else ""
@@ -230,7 +257,7 @@ class SignToTextTask(FairseqTask):
             self.target_dictionary,
             self.dataset(self.run.dataset.gen_subset).split,
             Path(results) if results else None,
-            policy=WaitK(self.lags[0]) if self.lags and not revises else None,
+            policy=policy,
             masks=self.lags[0] if revises else None,
         )
 

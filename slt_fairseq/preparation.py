@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -14,18 +15,18 @@ from slt_fairseq.data.clip import Clip, FeatureSpec, check_timing, checked_frame
 from slt_fairseq.data.description import Description
 from slt_fairseq.data.formats.vectors import read_vectors
 from slt_fairseq.data.prepared import Entry, PreparedFolder
+from slt_fairseq.data.splitting import shared_clips
 from slt_fairseq.data.teacher import add_sentence_embeddings
 from slt_fairseq.data.text import Normalizer, Vocabulary, fit_tokenizer
 from slt_fairseq.errors import InputError, located
 from slt_fairseq.files import staged, write_lines
+from slt_fairseq.inputs import ClipReader
 
 MAX_TEXT_CHARACTERS = 4_000
 
 
 @dataclass(frozen=True)
 class Settings:
-    frame_ms: float
-    lag_ms: float = 0.0
     tokens: str | None = None
     bpe_size: int = 2000
     bpe_model: Path | None = None
@@ -35,21 +36,22 @@ class Settings:
     overwrite: bool = False
 
 
-def prepare(splits: Mapping[str, Sequence[Clip]], out: Path, settings: Settings) -> PreparedFolder:
-    check_timing(settings.frame_ms, settings.lag_ms)
+def prepare(splits: Mapping[str, Sequence[Clip]], reader: ClipReader, out: Path, settings: Settings) -> list[str]:
+    """Returns a remark on each clip that occurs in two splits."""
+    check_timing(reader.frame_ms, reader.lag_ms)
     check_destination(out, settings.overwrite)
-    for name, clips in splits.items():
-        _check_labels(name, clips, settings.normalize)
+    for clips in splits.values():
+        _check_labels(clips, settings.normalize)
     texts = [clip.text for clip in splits["train"]]
     bpe_model = settings.bpe_model.read_bytes() if settings.bpe_model else b""
     tokenizer = fit_tokenizer(texts, settings.normalize, settings.tokens, settings.bpe_size, bpe_model)
     with staged(out) as folder:
         folder.mkdir()
-        writer = _SplitWriter(folder, settings.normalize)
+        writer = _SplitWriter(folder, reader, settings.normalize)
         digests = {name: writer.write(name, clips) for name, clips in splits.items()}
         assert writer.width is not None
         description = Description(
-            FeatureSpec(writer.width, settings.frame_ms, settings.lag_ms),
+            FeatureSpec(writer.width, reader.frame_ms, reader.lag_ms, reader.extractor and reader.extractor.to_plain()),
             tokenizer,
             Vocabulary.of(_normalize_gloss(clip.gloss).split() for clip in splits["train"]),
             longest_text=max(len(tokenizer.pieces(text)) for text in texts),
@@ -61,7 +63,7 @@ def prepare(splits: Mapping[str, Sequence[Clip]], out: Path, settings: Settings)
         if settings.teacher:
             add_sentence_embeddings(PreparedFolder(folder), settings.teacher)
         check_destination(out, settings.overwrite)  # it may have appeared meanwhile
-    return PreparedFolder(out)
+    return shared_clips(splits, writer.clip_digests)
 
 
 def check_destination(out: Path, overwrite: bool) -> None:
@@ -80,9 +82,7 @@ def check_destination(out: Path, overwrite: bool) -> None:
 _normalize_gloss = Normalizer()
 
 
-def _check_labels(split: str, clips: Sequence[Clip], normalize: Normalizer) -> None:
-    if not clips:
-        raise InputError(f"the {split} split has no clips.")
+def _check_labels(clips: Sequence[Clip], normalize: Normalizer) -> None:
     places: dict[str, str] = {}
     for clip in clips:
         if not clip.id:
@@ -99,8 +99,9 @@ def _check_labels(split: str, clips: Sequence[Clip], normalize: Normalizer) -> N
 class _SplitWriter:
     """Streams clips to disk, and holds them all to one width."""
 
-    def __init__(self, folder: Path, normalize: Normalizer) -> None:
-        self.folder, self.normalize = folder, normalize
+    def __init__(self, folder: Path, reader: ClipReader, normalize: Normalizer) -> None:
+        self.folder, self.reader, self.normalize = folder, reader, normalize
+        self.clip_digests: dict[str, list[bytes]] = defaultdict(list)
         self.width: int | None = None
 
     def write(self, split: str, clips: Sequence[Clip]) -> str:
@@ -109,19 +110,30 @@ class _SplitWriter:
         with (self.folder / prepared.features_name(split)).open("wb") as file:
             for clip in tqdm(clips, desc=split, unit="clip", disable=None, leave=False):
                 frames = self._frames(clip)
-                entry = Entry(clip.id, len(frames), self.normalize(clip.text), _normalize_gloss(clip.gloss), clip.signer, clip.language)
+                entry = Entry(
+                    clip.id,
+                    len(frames),
+                    self.normalize(clip.text),
+                    _normalize_gloss(clip.gloss),
+                    clip.signer,
+                    clip.language,
+                )
                 lines.append(json.dumps(asdict(entry), ensure_ascii=False))
                 file.write(frames.data)
-                digest.update(frames.data)
-                digest.update(lines[-1].encode())
+                self.clip_digests[split].append(hashlib.sha256(frames.data).digest())
+                digest.update(self.clip_digests[split][-1] + lines[-1].encode())
         write_lines(self.folder / prepared.manifest_name(split), lines)
         return digest.hexdigest()
 
     def _frames(self, clip: Clip) -> np.ndarray:
         with located(clip.place):
-            frames = checked_frames(clip.load(), clip.source, self.width, "earlier clips have")
+            if isinstance(clip.features, Path):
+                values, name = self.reader.read(clip.features, clip.span), str(clip.features)
+            else:
+                values, name = clip.features(), clip.id
+            frames = checked_frames([] if values is None else values, name, self.width, "earlier clips have")
             if frames.size == 1:
-                raise InputError(f"{clip.source} is a (1, 1) placeholder: this file has labels but no features.")
+                raise InputError(f"{name} is a (1, 1) placeholder: this file has labels but no features.")
         self.width = frames.shape[1]
         return frames.astype(prepared.FEATURE_TYPE, copy=False)
 

@@ -1,0 +1,77 @@
+"""SRT and WebVTT: reading them as labels, and writing translations as them."""
+
+import html
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from slt_fairseq.data.clip import Clip, Span
+from slt_fairseq.data.formats.finder import ClipFinder
+from slt_fairseq.errors import InputError, located, require_extra
+from slt_fairseq.files import read_text
+
+SUBTITLE_ENDINGS = (".srt", ".vtt")
+_MARKUP = re.compile(r"</?(?:[ibus]|font|c|v|lang|ruby|rt)(?:[ .][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}", re.IGNORECASE)
+_JOINER = "\u2060"  # invisible
+
+
+@dataclass(frozen=True)
+class Cue:
+    start_ms: int
+    end_ms: int
+    text: str
+
+
+def read_cues(path: Path) -> list[Cue]:
+    """The cues that have text, without their styling."""
+    form, text = path.suffix.lower()[1:], read_text(path)
+    events = require_extra("pysubs2", "annotations").SSAFile.from_string(text, format_=form, keep_html_tags=True)
+    if len(events) != (timed := len(re.findall(r"^\s*[\d:.,]+ *-->", text, re.MULTILINE))) or not timed:
+        raise InputError(f"{path}: {len(events)} cues can be read, but {timed} lines give times.")
+    cues = []
+    for event in events:
+        # What follows an empty line is a note or the next cue's name.
+        lines = event.text.split(r"\N\N")[0] if form == "vtt" else event.text
+        words = _MARKUP.sub("", lines.replace(r"\N", " ")).replace(_JOINER, "")
+        cues.append(Cue(event.start, event.end, " ".join((html.unescape(words) if form == "vtt" else words).split())))
+    return [cue for cue in cues if cue.text]
+
+
+def read_subtitles(path: Path, finder: ClipFinder) -> list[Clip]:
+    """The recording has the file's name, without any language code: talk.en.srt labels talk.mp4."""
+    recording, clips = finder.locate(path.stem, Path(path.stem).stem), []
+    for number, cue in enumerate(read_cues(path), 1):
+        with located(place := f"{path}, cue {number}"):
+            clips.append(
+                Clip(place, f"{path.stem}/{number}", cue.text, recording, Span(cue.start_ms / 1000, cue.end_ms / 1000))
+            )
+    return clips
+
+
+def as_srt(cues: Sequence[Cue]) -> str:
+    return "\n".join(f"{number}\n{_times(cue, ',')}\n{_inert(cue.text)}\n" for number, cue in enumerate(cues, 1))
+
+
+def as_vtt(cues: Sequence[Cue]) -> str:
+    return "\n".join(["WEBVTT\n", *(f"{_times(cue, '.')}\n{_escaped(cue.text)}\n" for cue in cues)])
+
+
+def _inert(text: str) -> str:
+    """SRT has no escapes, so an invisible character breaks up whatever a player would take for markup or a time."""
+    return _without_times(re.sub(r"<(?=/?[a-zA-Z][^>]*>)|\{(?=\\)|\\(?=[Nnh])", lambda match: match[0] + _JOINER, text))
+
+
+def _escaped(text: str) -> str:
+    return _without_times(html.escape(text, quote=False))
+
+
+def _without_times(text: str) -> str:
+    return re.sub(r"(?<=\d):(?=\d\d[.,]\d)", ":" + _JOINER, text)
+
+
+def _times(cue: Cue, mark: str) -> str:
+    return " --> ".join(
+        f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}{mark}{ms % 1000:03}"
+        for ms in (cue.start_ms, cue.end_ms)
+    )

@@ -1,0 +1,1 @@
+"""Live captions over a WebSocket, and the page that shows them."""
