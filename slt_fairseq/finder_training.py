@@ -11,6 +11,7 @@ from slt_fairseq.data.prepared import Split
 from slt_fairseq.nn.sentence_finder import INSIDE, LOOKAHEAD, REST, START, WINDOW, SentenceFinder
 
 _CLIPS_A_BATCH = 24
+_LEAST_MOVEMENT = 0.65  # of that in a typical sentence's first steps
 
 
 class JoinedClips:
@@ -18,11 +19,11 @@ class JoinedClips:
 
     def __init__(self, split: Split, frames_per_step: int, rests: Sequence[np.ndarray], seed: int) -> None:
         self.split, self.size, self.random = split, frames_per_step, np.random.default_rng(seed)
-        self.rests = [self._steps(rest) for rest in rests]
+        self.rests = [self.steps(rest) for rest in rests]
 
     def sample(self) -> tuple[np.ndarray, np.ndarray]:
         """Returns (steps, width) features and (steps,) labels."""
-        clips = [self._steps(self.split.frames(i)) for i in self.random.integers(len(self.split), size=_CLIPS_A_BATCH)]
+        clips = [self.steps(self.split.frames(i)) for i in self.random.integers(len(self.split), size=_CLIPS_A_BATCH)]
         steps = np.concatenate(clips)
         deviations = steps - steps.mean(0)
         parts, labels = [], []
@@ -32,7 +33,7 @@ class JoinedClips:
             labels += [START, *[INSIDE] * (len(clip) - 1), *[REST] * len(rest)]
         return np.concatenate(parts).astype(np.float32), np.array(labels)
 
-    def _steps(self, frames: np.ndarray) -> np.ndarray:
+    def steps(self, frames: np.ndarray) -> np.ndarray:
         if self.size == 1:
             return frames
         starts = np.arange(0, len(frames), self.size)
@@ -41,7 +42,7 @@ class JoinedClips:
     def _rest(self, postures: list[np.ndarray], deviations: np.ndarray) -> np.ndarray:
         random = self.random
         length = int(random.choice([0, random.integers(1, 5), random.integers(1, 2 * WINDOW)], p=[0.15, 0.45, 0.4]))
-        if self.rests and random.random() < 0.8:
+        if self.rests:
             rest = self.rests[random.integers(len(self.rests))]
             start = random.integers(max(1, len(rest) - length + 1))
             return rest[start : start + length]
@@ -53,10 +54,10 @@ class JoinedClips:
 
 
 def train_finder(
-    split: Split, frame_ms: float, rests: Sequence[np.ndarray] = (), updates: int = 2500, seed: int = 1
+    split: Split, frame_ms: float, rests: Sequence[np.ndarray] = (), updates: int = 1500, seed: int = 1
 ) -> SentenceFinder:
     torch.manual_seed(seed)
-    finder = SentenceFinder(split.width, frame_ms)
+    finder = SentenceFinder(split.width, frame_ms, knows_rest=bool(rests))
     recordings = JoinedClips(split, finder.frames_per_step, rests, seed)
     optimizer = torch.optim.AdamW(finder.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=updates)
@@ -67,4 +68,7 @@ def train_finder(
         loss.backward()
         optimizer.step()
         schedule.step()
-    return finder.eval()
+    finder.eval()
+    openings = (torch.tensor(recordings.steps(split.frames(index))[:WINDOW]).float() for index in range(len(split)))
+    finder.least_movement.fill_(_LEAST_MOVEMENT * float(np.median([finder.movement(steps) for steps in openings])))
+    return finder

@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("checkpoint", type=Path, help="gets the sentence finder; its translations of cut clips stay as they are")
     add("--prepared", type=Path, required=True, metavar="DIR")
     add("--rest", type=Path, nargs="+", default=[], metavar="FILE", help="recordings of signers who are not signing")
-    add("--updates", type=int, default=2500)
+    add("--updates", type=int, default=1500)
     add("--seed", type=int, default=1)
     add_reading_arguments(parser)
 
