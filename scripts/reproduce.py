@@ -10,11 +10,11 @@ import argparse
 import hashlib
 import json
 import statistics
-import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import run as run_process
 from typing import Any
 
 from omegaconf import OmegaConf
@@ -110,7 +110,7 @@ class Run:
         print(f"training {self.folder}", file=sys.stderr)
         command = [sys.executable, "-m", "fairseq_cli.hydra_train", *self.write_recipe()]
         with (self.folder / "train.log").open("a") as log:
-            if subprocess.run(command, stdout=log, stderr=log).returncode:
+            if run_process(command, stdout=log, stderr=log).returncode:
                 raise InputError(
                     f"training failed: {read_text(Path(log.name)).strip().splitlines()[-1]} (see {log.name})"
                 )

@@ -79,7 +79,7 @@ class Evaluation:
 
     def encoder_measures(self) -> tuple[list[float], float | None]:
         """Each layer's mean CAD, and ASD if the folder has sentence embeddings."""
-        short = np.flatnonzero(self.split.lengths <= LONGEST_MAP)
+        short = np.flatnonzero(self.split.lengths <= LONGEST_MAP).tolist()
         by_clip = [list(map(cumulative_attention_diagonality, self.attention_maps(index))) for index in short]
         teacher = self.split.sentence_embeddings
         asd = None if teacher is None else average_similarity_difference(self._sentence_embeddings(), teacher)
@@ -87,7 +87,7 @@ class Evaluation:
 
     @torch.inference_mode()
     def _sentence_embeddings(self) -> np.ndarray:
-        rows = {}
+        rows: dict[int, np.ndarray] = {}
         for indices, encoding in self.encodings():
             rows.update(zip(indices, self.translator.network.pooling(encoding.states, encoding.layout).cpu().numpy()))
         return np.stack([rows[index] for index in range(len(self.split))])

@@ -41,7 +41,7 @@ class JoinedClips:
 
     def _rest(self, postures: list[np.ndarray], deviations: np.ndarray) -> np.ndarray:
         random = self.random
-        length = int(random.choice([0, random.integers(1, 5), random.integers(1, 2 * WINDOW)], p=[0.15, 0.45, 0.4]))
+        length = 0 if random.random() < 0.15 else int(random.integers(1, 5 if random.random() < 0.53 else 2 * WINDOW))
         if self.rests:
             rest = self.rests[random.integers(len(self.rests))]
             start = random.integers(max(1, len(rest) - length + 1))

@@ -110,8 +110,10 @@ class ClipReader:
 
             encoder = load_encoder(name)
             name = str(Path(name).resolve()) if Path(name).exists() else name
-            shape = ("clips", 25, window or 8, stride or 2) if is_program(name) else ("frames", 12.5, 1, 1)
-            extractor = Extractor(*shape, name, encoder.identity, size or encoder.size, options.crop)
+            base = Extractor("clips", 25, window or 8, stride or 2) if is_program(name) else Extractor("frames", 12.5)
+            extractor = replace(
+                base, encoder=name, identity=encoder.identity, size=size or encoder.size, crop=options.crop
+            )
         if extractor.kind != "clips" and (window or stride):
             raise InputError("--window and --stride are for a clip encoder: an exported program, ending in .pt2.")
         if size is not None and not 16 <= size <= 2048:
@@ -228,7 +230,7 @@ class ClipReader:
             timed = images.folder_pictures(path, self.options.folder_fps())
         else:
             timed = images.video_pictures(path, first * self.frame_ms / 1000)
-        stream = sink or FeatureStream(extractor, self.encoder, first, self.encoder.batch)
+        stream: Any = sink or FeatureStream(extractor, self.encoder, first, self.encoder.batch)
         yield from chain.from_iterable(stream.push(frame, seconds) for frame, seconds in timed)
         yield from stream.finish()
 

@@ -51,7 +51,9 @@ def prepare(splits: Mapping[str, Sequence[Clip]], reader: ClipReader, out: Path,
         digests = {name: writer.write(name, clips) for name, clips in splits.items()}
         assert writer.width is not None
         description = Description(
-            FeatureSpec(writer.width, reader.frame_ms, reader.lag_ms, reader.extractor and reader.extractor.to_plain()),
+            FeatureSpec(
+                writer.width, reader.frame_ms, reader.lag_ms, reader.extractor.to_plain() if reader.extractor else None
+            ),
             tokenizer,
             Vocabulary.of(_normalize_gloss(clip.gloss).split() for clip in splits["train"]),
             longest_text=max(len(tokenizer.pieces(text)) for text in texts),

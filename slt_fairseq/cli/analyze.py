@@ -16,6 +16,7 @@ from slt_fairseq.metrics import quality
 from slt_fairseq.options import add_decoding_arguments, add_user_dir_argument, chosen_policy
 from slt_fairseq.reports import figures
 from slt_fairseq.reports.page import Page
+from slt_fairseq.reports.tables import Cell
 
 _EXAMPLES = 10
 
@@ -91,7 +92,9 @@ def _add_scores(page: Page, model: Evaluation, texts: list[str], policy: str | N
             groups = quality.score_groups(texts, references, labels, report.unit)
             names = [label.lstrip("0") if title == "reference length" else label or "not given" for label in groups]
             page.section(f"By {title}")
-            rows = [[name, part.sentences, *part.scores.values()] for name, part in zip(names, groups.values())]
+            rows: list[list[Cell]] = [
+                [name, part.sentences, *part.scores.values()] for name, part in zip(names, groups.values())
+            ]
             page.table([title, "clips", *quality.TITLES.values()], rows)
     return report.to_plain()
 

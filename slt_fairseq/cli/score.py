@@ -57,7 +57,9 @@ def run(args: Namespace) -> None:
     print(_comparison(args.hyp, estimates, form, reports[0]) if estimates else _listing(args.hyp[0], reports[0]))
     if labels:
         parts = [(str(path), label, part) for path, group in zip(args.hyp, groups) for label, part in group.items()]
-        rows = [[path, label, part.sentences, *part.scores.values()] for path, label, part in parts]
+        rows: list[list[tables.Cell]] = [
+            [path, label, part.sentences, *part.scores.values()] for path, label, part in parts
+        ]
         print("\n" + tables.render(["system", "group", "sentences", *quality.TITLES.values()], rows, form))
 
 

@@ -72,7 +72,8 @@ class WaitK(Policy):
             raise InputError(f"k must be a whole number of at least 1, not {k!r}.")
         if not isinstance(rate, Real) or not 0 < float(rate) < math.inf:
             raise InputError(f"the rate must be above 0, not {rate!r}.")
-        self.first_block, self.rate = int(k), float(rate)
+        self.first_block = int(k)
+        self.rate: float = float(rate)
 
     def should_write(self, moment: Moment) -> bool:
         return moment.segments >= self.first_block + math.floor(moment.tokens / self.rate)
@@ -85,7 +86,7 @@ class Adaptive(Policy):
     def __init__(self, threshold: float) -> None:
         if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1:
             raise InputError(f"the threshold must be from 0 to 1, not {threshold!r}.")
-        self.threshold = float(threshold)
+        self.threshold: float = float(threshold)
 
     def check_fits(self, network: SimultaneousNetwork) -> None:
         if network.change_head is None:

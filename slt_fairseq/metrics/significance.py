@@ -27,8 +27,8 @@ def compare(
 ) -> list[dict[str, Estimate]]:
     """For each system, an estimate of each of COMPARED."""
     logging.getLogger("sacrebleu").setLevel(logging.ERROR)
-    raw = [*systems, references]
-    tokenized = [[" ".join(quality.units(text, unit)) for text in texts] for texts in raw]
+    raw: Sequence[Sequence[str]] = [*systems, references]
+    tokenized: Sequence[Sequence[str]] = [[" ".join(quality.units(text, unit)) for text in texts] for texts in raw]
     bleu, chrf = quality.standard_metrics(unit)
     metrics = {
         "bleu4": (quality.papers_bleu(), tokenized),

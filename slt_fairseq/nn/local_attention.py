@@ -74,7 +74,8 @@ class BigBirdAttention(GlobalAttention):
 
 def _with_link(links: Tensor, link: Tensor) -> Tensor:
     """Add a slot, left empty where it would count a frame twice."""
-    return torch.cat([links, link.masked_fill((links == link).any(-1, keepdim=True), -1)], -1)
+    link = link.where((links != link).all(-1, keepdim=True), -1)
+    return torch.cat([links.expand(*link.shape[:-1], -1), link], -1)
 
 
 def _scramble(numbers: Tensor) -> Tensor:

@@ -81,7 +81,8 @@ class Generator:
 
     def generate(self, models: list[Any], sample: dict[str, Any], **_: Any) -> list[list[dict[str, Any]]]:
         found = self._search(models[0].network, Batch.of(sample))
-        for index, (best, *_) in zip(sample["id"].tolist(), found):
+        for index, hypotheses in zip(sample["id"].tolist(), found):
+            best = hypotheses[0]
             self.texts[index] = self.card.corpus.tokenizer.decode(best.tokens)
             if len(best.tokens) > self.search.max_len:
                 logger.warning(f"{self.split.entries[index].id} stopped at {self.search.max_len} tokens (--max-len-b)")

@@ -36,7 +36,7 @@ def _parse(values: str, width: int | None, place: str) -> np.ndarray:
     try:
         vector = np.array(values.split(), np.float32)
     except ValueError:
-        vector = np.empty(0)
+        vector = np.empty(0, np.float32)
     if not vector.size or not np.isfinite(vector).all():
         raise InputError(f"{place}: a word must be followed by finite numbers.")
     if width not in (None, len(vector)):

@@ -1,0 +1,173 @@
+import gzip
+import io
+import json
+import os
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from slt_fairseq import InputError
+from slt_fairseq.data.prepared import PreparedFolder
+from support.commands import SHARED, needs_shared, prepare_tables, slt
+
+FRAMES = np.arange(40, dtype=np.float32).reshape(10, 4)
+
+
+@pytest.fixture
+def prepare(tmp_path):
+    """Prepare a table whose second row is the one given."""
+    np.save(tmp_path / "a.npy", FRAMES)
+    np.save(tmp_path / "dev.npy", -FRAMES)
+    (tmp_path / "dev.tsv").write_text("id\tfeatures\ttext\nd\tdev.npy\tHello Unseen\n")
+
+    def run(row="b\ta.npy\thello again", *flags, **options):
+        (tmp_path / "train.tsv").write_text(f"id\tfeatures\ttext\tgloss\tstart\tend\na\ta.npy\tHello\tHI\n{row}\n")
+        return prepare_tables(tmp_path, tmp_path / "out", *flags, **options)
+
+    return run
+
+
+def test_the_folder_holds_what_was_given_and_can_be_moved(prepare, tmp_path):
+    summary = prepare("../-b/c\ta.npy\thello again\t\t0.16\t0,4", "--lowercase").ok()
+    assert "50.0%" in summary and "2 word tokens, 1 glosses" in summary
+    folder = PreparedFolder(shutil.move(tmp_path / "out", tmp_path / "moved"))
+    train = folder.split("train")
+    assert [(entry.id, entry.gloss) for entry in train.entries] == [("a", "HI"), ("../-b/c", "")]
+    np.testing.assert_array_equal(train.frames(1), FRAMES[2:5])
+    assert not train.frames(0).flags.owndata and folder.split("valid").texts == ["hello unseen"]
+
+
+@pytest.mark.parametrize("name", ["b.npz", "b.pt", "windows.pt"])
+def test_other_feature_files(prepare, tmp_path, name):
+    np.savez_compressed(tmp_path / "b.npz", FRAMES.astype(np.float64))
+    torch.save(torch.tensor(FRAMES).bfloat16(), tmp_path / "b.pt")
+    torch.save([row.view(1, 4, 1) for row in torch.tensor(FRAMES)], tmp_path / "windows.pt")
+    prepare(f"b\t{name}\ttext").ok()
+    np.testing.assert_array_equal(PreparedFolder(tmp_path / "out").split("train").frames(1), FRAMES)
+
+
+@pytest.mark.parametrize(
+    ("features", "row", "message"),
+    [
+        (np.where(FRAMES == 13, np.nan, FRAMES), "b\tb.npy\ttext", "NaN in frame 3"),
+        (FRAMES[:, :3], "b\tb.npy\ttext", "3 values a frame, but earlier clips have 4"),
+        (FRAMES.T, "b\tb.npy\ttext", "transposed"),
+        (FRAMES[:0], "b\tb.npy\ttext", "no frames"),
+        (FRAMES[0], "b\tb.npy\ttext", "shape (4,)"),
+        (np.zeros((100_001, 4), np.int8), "b\tb.npy\ttext", "limits are 100,000"),
+        (np.array([{}]), "b\tb.npy\ttext", "not a whole .npy file of numbers"),
+        (FRAMES, "a\tb.npy\ttext", "duplicate id 'a'"),
+        (FRAMES, "b\tgone.npy\ttext", "gone.npy is missing"),
+        (FRAMES, "b\tb.npy\t", "text is empty"),
+        (FRAMES, "b\tb.npy\ttext\t\t0\t5", "past the end"),
+        (FRAMES, "b\tb.npy\ttext\t\t3\t2", "end after it starts"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_written(prepare, tmp_path, features, row, message):
+    np.save(tmp_path / "b.npy", features)
+    prepare(row).refused("train.tsv, line 3", message, "Nothing was written")
+    assert not [path for path in tmp_path.iterdir() if path.is_dir()]
+
+
+def test_the_frame_rate_has_no_default(prepare):
+    prepare(frame_ms=None).refused("--frame-ms")
+    prepare(frame_ms=-4).refused("--frame-ms must be above 0")
+
+
+def test_only_a_prepared_folder_is_overwritten_and_only_when_asked(prepare, tmp_path):
+    prepare().ok()
+    prepare().refused("already exists")
+    prepare("b\ta.npy\t", "--overwrite").refused("text is empty")
+    assert PreparedFolder(tmp_path / "out").split("train").texts[1] == "hello again"
+    prepare("b\ta.npy\tnew", "--overwrite").ok()
+    assert PreparedFolder(tmp_path / "out").split("train").texts[1] == "new"
+    (tmp_path / "out" / "notes.txt").touch()
+    prepare("b\ta.npy\tnewer", "--overwrite").refused("notes.txt")
+
+
+def test_a_clip_in_two_splits_is_reported(prepare):
+    assert "d is in two splits" in prepare("b\tdev.npy\tleaked").output
+
+
+def test_a_partial_copy_and_a_later_format_are_refused(prepare, tmp_path):
+    prepare().ok()
+    out = tmp_path / "out"
+    os.truncate(out / "train.f32", 64)
+    with pytest.raises(InputError, match="partial copy"):
+        PreparedFolder(out).split("train")
+    (out / "config.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(InputError, match="format version 99"):
+        PreparedFolder(out)
+
+
+def test_sentence_embeddings_can_be_added_later(prepare, tmp_path):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import BoW
+
+    SentenceTransformer(modules=[BoW(["hello", "again", "unseen"])]).save(
+        str(tmp_path / "model"), create_model_card=False
+    )
+    prepare("b\ta.npy\thello again", "--lowercase").ok()
+    command = ["prepare", "teacher", tmp_path / "out", "--teacher", tmp_path / "model"]
+    slt(*command).ok()
+    assert PreparedFolder(tmp_path / "out").split("train").sentence_embeddings.tolist() == [[1, 0, 0], [1, 1, 0]]
+    slt(*command).refused("already has sentence embeddings")
+
+
+def signjoey(tmp_path, train, dev=None):
+    return slt(
+        "prepare",
+        "signjoey",
+        "--train",
+        train,
+        "--dev",
+        dev or train,
+        "--frame-ms",
+        40,
+        "--teacher",
+        "none",
+        "--out",
+        tmp_path / "out",
+    )
+
+
+@pytest.mark.parametrize("sign", [torch.tensor(FRAMES), FRAMES], ids=["tensor", "array"])
+def test_signjoey(tmp_path, sign):
+    rows = [{"name": "train/x", "signer": "S1", "gloss": "A B", "text": "a b .", "sign": sign}]
+    (tmp_path / "clips").write_bytes(gzip.compress(pickle.dumps(rows)))
+    signjoey(tmp_path, tmp_path / "clips").ok()
+    np.testing.assert_array_equal(PreparedFolder(tmp_path / "out").split("train").frames(0), FRAMES)
+
+
+class Calls:
+    def __init__(self, *call):
+        self.call = call
+
+    def __reduce__(self):
+        return self.call
+
+
+@pytest.mark.parametrize("where", ["pickle", "inside a tensor", "pt file"])
+def test_opening_a_file_runs_no_code(prepare, tmp_path, where):
+    payload, inner = Calls(os.system, (f"touch {tmp_path / 'ran'}",)), io.BytesIO()
+    torch.save(payload, inner)
+    if where == "pt file":
+        (tmp_path / "b.pt").write_bytes(inner.getvalue())
+        result = prepare("b\tb.pt\ttext")
+    else:
+        sign = payload if where == "pickle" else Calls(torch.storage._load_from_bytes, (inner.getvalue(),))
+        (tmp_path / "clips").write_bytes(gzip.compress(pickle.dumps([{"sign": sign}])))
+        result = signjoey(tmp_path, tmp_path / "clips")
+    result.refused("could run code", *(["os.system"] if where == "pickle" else []))
+    assert not (tmp_path / "ran").exists()
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("file", "message"), [("phoenix14t/phoenix14t.dev", "empty"), ("csl_daily/csl-daily.dev", "placeholder")]
+)
+def test_label_only_releases_are_refused(tmp_path, file, message):
+    signjoey(tmp_path, SHARED / file).refused(file, "clip 1", message)

@@ -1,0 +1,41 @@
+"""Small random networks and clips."""
+
+import numpy as np
+import torch
+
+from slt_fairseq import Translator
+from slt_fairseq.checkpoint import Card
+from slt_fairseq.data.clip import FeatureSpec
+from slt_fairseq.data.description import Description
+from slt_fairseq.data.text import Normalizer, Vocabulary, fit_tokenizer
+from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig, Sizes
+from slt_fairseq.nn.layout import Layout
+from slt_fairseq.nn.simultaneous import build_network
+
+CPU = torch.device("cpu")
+WIDTH = 6
+SMALL = {"embed_dim": 16, "ffn_dim": 24, "heads": 2, "encoder_layers": 2, "decoder_layers": 2}
+
+
+def layout(*lengths):
+    return Layout(lengths, CPU)
+
+
+def clips(lengths, seed=0):
+    random = np.random.default_rng(seed)
+    return [random.normal(size=(length, WIDTH)).astype(np.float32) for length in lengths]
+
+
+def translator(simultaneous=False, seed=0, text="a b c d e f g h", tokens="word", **settings):
+    """Untrained, but with no weight left at a neutral value, and a boundary predictor that fires unevenly."""
+    torch.manual_seed(seed)
+    config = (SimultaneousConfig if simultaneous else NetworkConfig)(**{**SMALL, **settings})
+    tokenizer = fit_tokenizer([text], Normalizer(), tokens, bpe_size=30)
+    corpus = Description(FeatureSpec(WIDTH, 100.0), tokenizer, Vocabulary(("A", "B", "C")), 4, "")
+    sizes = Sizes(WIDTH, 100.0, len(tokenizer.vocabulary), len(corpus.glosses))
+    network = build_network(config, sizes)
+    with torch.no_grad():
+        for name, value in network.state_dict().items():
+            if value.is_floating_point():
+                value.add_(0.2 * (torch.rand_like(value) if "running_var" in name else torch.randn_like(value)))
+    return Translator(network.eval(), Card(corpus, config, sizes, longest_clip=40, beam=2))

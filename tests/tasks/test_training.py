@@ -1,0 +1,175 @@
+import shutil
+import socket
+from itertools import chain
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from slt_fairseq import Translator
+from slt_fairseq.checkpoint import Checkpoint
+from slt_fairseq.data.prepared import PreparedFolder
+from slt_fairseq.optim.adam_l2 import AdamL2, AdamL2Config
+from slt_fairseq.optim.validation_plateau import ValidationPlateau, ValidationPlateauConfig
+from slt_fairseq.tasks.dataset import SignDataset
+from support.commands import GASLT, PLUGIN, SIMULSLT, logged, prepare_tables, run, run_together, train, train_command
+
+FEW = ["--max-update", 4, "--log-interval", 2]
+
+
+def test_gaslt_learns_the_toy_language(gaslt, data):
+    test = PreparedFolder(data).split("test")
+    texts = Translator.load(gaslt).translate([test.frames(index) for index in range(len(test))])
+    assert sum(map(str.__eq__, texts, test.texts)) >= 10
+    assert "Warning" not in (gaslt.parent / "log").read_text()
+
+
+def test_the_best_checkpoint_is_the_best_by_bleu_and_validate_agrees(data, tmp_path):
+    flags = [
+        *GASLT,
+        "--max-update",
+        70,
+        "--validate-interval-updates",
+        10,
+        "--validate-interval",
+        99,
+        "--no-epoch-checkpoints",
+    ]
+    best = max(reversed(logged(train(data, tmp_path, *flags).ok(), "valid")), key=lambda record: record["bleu4"])
+    assert Checkpoint(tmp_path / "checkpoint_best.pt").updates == best["num_updates"]
+    command = ["fairseq-validate", data, *PLUGIN, "--path", tmp_path / "checkpoint_best.pt", "--batch-size", 5]
+    [again] = logged(run(*command, "--log-format", "json").ok(), "valid")
+    assert [again[key] for key in ("bleu4", "rouge_l")] == [best[key] for key in ("bleu4", "rouge_l")]
+
+
+def test_batches_are_drawn_anew_and_leave_no_clip_out(data):
+    folder = PreparedFolder(data)
+    dataset, epochs = SignDataset(folder.split("train"), folder.description, seed=1), []
+    for epoch in (1, 2):
+        dataset.set_epoch(epoch)
+        assert dataset.filter_indices_by_size(dataset.ordered_indices(), 5)[1] == []
+        epochs.append(dataset.batch_by_size(dataset.ordered_indices(), max_tokens=5 if epoch == 1 else 200))
+        assert sorted(chain(*epochs[-1])) == list(range(320))
+    assert list(chain(*epochs[0])) != list(chain(*epochs[1])) and not dataset.can_reuse_epoch_itr_across_epochs
+
+
+def test_adam_adds_l2_to_the_gradient():
+    weight = torch.nn.Parameter(torch.tensor([2.0]))
+    weight.grad = torch.zeros(1)
+    AdamL2(AdamL2Config(lr=[0.1]), [weight]).step()
+    assert weight.item() == pytest.approx(1.9, abs=1e-5)  # decoupled decay would give 1.9998
+
+
+def test_the_plateau_halves_at_the_tenth_validation_without_a_gain_across_a_resume():
+    def schedule():
+        optimizer = AdamL2(AdamL2Config(lr=[1.0]), [torch.nn.Parameter(torch.zeros(1))])
+        plateau = ValidationPlateau(ValidationPlateauConfig(lr=[1.0]), optimizer)
+        plateau.step_update(0)
+        return SimpleNamespace(plateau=plateau, rate=optimizer.get_lr)
+
+    first, second = schedule(), schedule()
+    for quality in [5, 4, 5, 3, 3, 3]:
+        first.plateau.observe(quality)
+    second.plateau.load_state_dict(first.plateau.state_dict())
+    rates = [second.plateau.observe(1) or second.rate() for _ in range(15)]
+    assert rates == [1] * 4 + [0.5] * 10 + [0.25]
+
+
+def test_training_stops_at_the_minimum_rate_without_finishing_the_epoch(data, tmp_path):
+    flags = ["--lr-scheduler", "validation_plateau", "--lr-patience", 0, "--lr", 1e-6, "--stop-min-lr", 3e-7]
+    train(data, tmp_path, *GASLT, *flags, "--save-interval-updates", 2).ok()
+    last, before = Checkpoint(tmp_path / "checkpoint_last.pt"), Checkpoint(tmp_path / "checkpoint_1_6.pt")
+    assert last.updates == 7
+    torch.testing.assert_close(last.weights(), before.weights(), atol=0, rtol=0)
+
+
+def test_an_encoder_moves_to_another_vocabulary_and_vectors_start_the_table(gaslt, toy, chinese, tmp_path):
+    (tmp_path / "vectors.txt").write_text("1 3\n。 0.5 -1 2\n")
+    prepare_tables(chinese[0].parent, tmp_path / "data", "--vectors", tmp_path / "vectors.txt").ok()
+    flags = [*GASLT, "--kt-weight", 0, "--init-encoder", gaslt, "--lr", 1e-12, "--max-update", 1]
+    train(tmp_path / "data", tmp_path / "a", *flags).ok()
+    tuned = Checkpoint(tmp_path / "a" / "checkpoint_last.pt")
+    torch.testing.assert_close(tuned.weights("encoder.stack."), Checkpoint(gaslt).weights("encoder.stack."))
+    row = tuned.card.corpus.tokenizer.vocabulary.numbers["。"]
+    assert tuned.weights()["decoder.embedding.table.weight"][row].tolist() == pytest.approx([0.5, -1, 2])
+    train(tmp_path / "data", tmp_path / "b", *flags, "--window", 5).refused("it has --window 7, but this model has 5")
+
+
+def test_clips_that_ctc_cannot_spell_are_counted(toy, tmp_path):
+    corpus = shutil.copytree(toy, tmp_path / "corpus")
+    np.save(corpus / "clips" / "train-0.npy", np.ones((1, 12)))
+    header, short, *rows = (corpus / "train.tsv").read_text().splitlines()[:4]
+    unglossed = ["\t".join([*row.split("\t")[:3], "", "some text"]) for row in rows]
+    (corpus / "train.tsv").write_text("\n".join([header, short, *unglossed]))
+    prepare_tables(corpus, tmp_path / "data").ok()
+    output = train(tmp_path / "data", tmp_path, *SIMULSLT, "--waitk", 1, "--batch-size", 1, "--max-epoch", 1).ok()
+    [epoch] = logged(output, "train")
+    assert (epoch["ctc_skipped"], epoch["ctc_loss"]) == (3, 0) and np.isfinite(epoch["gnorm"])
+
+
+def test_distillation_is_weighted_logged_and_leaves_the_teacher_out(data, gaslt, simulslt, tmp_path):
+    output = train(data, tmp_path, *SIMULSLT, "--waitk", "1,3", "--teacher", gaslt, "--distill", "both", *FEW).ok()
+    [epoch], [valid] = logged(output, "train"), logged(output, "valid")
+    weights = {"ctc": 10, "boundary": 1, "translation": 0.6, "distill": 0.4}
+    assert epoch["loss"] == pytest.approx(sum(w * epoch[f"{name}_loss"] for name, w in weights.items()), abs=0.02)
+    assert {"gloss_wer", "segment_error", "bleu4"} <= set(valid)
+    student = Checkpoint(tmp_path / "checkpoint_last.pt")
+    assert student.weights().keys() == Checkpoint(simulslt).weights().keys() and student.state["criterion"] is None
+
+
+def test_setups_that_cannot_train_are_refused(data, chinese, tmp_path):
+    cases = [
+        (chinese[0], GASLT, "knowledge transfer needs sentence embeddings"),
+        (data, [*SIMULSLT, "--waitk", 1, "--teacher", chinese[1]], "its vocabulary"),
+        (data, [*GASLT, "--waitk", 3], "needs a simultaneous model"),
+        (data, SIMULSLT, "needs --waitk"),
+        (data, [*SIMULSLT, "--waitk", "3,0"], "at least 1"),
+        (data, [*SIMULSLT, "--waitk", 1, "--criterion", "label_smoothed_kt"], "ctc_distillation"),
+        (tmp_path, GASLT, "not a prepared folder"),
+    ]
+    for folder, flags, message in cases:
+        train(folder, tmp_path / "out", *flags, *FEW).refused(message)
+
+
+def test_two_gloo_processes_train_together(data, tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    together = ["--cpu", "--ddp-backend", "legacy_ddp", "--distributed-backend", "gloo", "--distributed-world-size", 2]
+    together += ["--distributed-init-method", f"tcp://127.0.0.1:{port}", "--distributed-no-spawn"]
+    command = train_command(
+        data, tmp_path, *SIMULSLT, "--waitk", "1,2", "--batch-size", 64, "--max-epoch", 1, *together
+    )
+    first, second = run_together(*([*command, "--distributed-rank", rank] for rank in (0, 1)))
+    second.ok()
+    [epoch], [valid] = logged(first.ok(), "train"), logged(first.output, "valid")
+    assert (epoch["num_updates"], valid["bsz"]) == (3, 12) and epoch["bsz"] == pytest.approx(320 / 3, abs=0.1)
+
+
+def test_tensorboard_gets_the_scores(data, tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    train(data, tmp_path, *GASLT, *FEW, "--tensorboard-logdir", tmp_path / "board").ok()
+    assert {"bleu4", "rouge_l", "kt_loss"} <= set(
+        EventAccumulator(str(tmp_path / "board" / "valid")).Reload().Tags()["scalars"]
+    )
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize(
+    "flags", [[], ["--fp16", "--fp16-init-scale", 1], ["--amp"], ["--distributed-world-size", 2]], ids=str
+)
+@pytest.mark.parametrize("model", [GASLT, [*SIMULSLT, "--waitk", "1,3"]], ids=["gaslt", "simulslt"])
+def test_on_a_gpu(data, tmp_path, model, flags):
+    if "--distributed-world-size" in flags and torch.cuda.device_count() < 2:
+        pytest.skip("needs two GPUs")
+    epochs = logged(
+        train(data, tmp_path, *model, "--distributed-world-size", 1, "--max-epoch", 4, *flags).ok(), "train"
+    )
+    assert epochs[-1]["loss"] < epochs[0]["loss"]
+    clip = PreparedFolder(data).split("test").frames(0)
+    on_gpu, on_cpu = (
+        Translator.load(tmp_path / "checkpoint_last.pt", device).translate([clip]) for device in ("cuda", "cpu")
+    )
+    assert on_gpu == on_cpu
