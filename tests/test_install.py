@@ -50,7 +50,7 @@ def test_the_wheel_trains_by_name_with_spawned_workers_after_an_earlier_import(i
         "import multiprocessing, slt_fairseq\n"
         "from fairseq_cli.train import cli_main\n"
         "if __name__ == '__main__':\n"
-        "    multiprocessing.set_start_method('spawn')\n"
+        "    multiprocessing.set_start_method('spawn', force=True)\n"
         "    print(slt_fairseq.__file__)\n"
         "    cli_main()\n"
     )

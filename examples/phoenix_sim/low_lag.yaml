@@ -1,4 +1,5 @@
 # A model for the adaptive policy; low_lag.args has its simuleval flags.
+# Set criterion.teacher to an offline checkpoint to distil from it.
 common:
   user_dir: slt_fairseq
   log_format: simple
@@ -17,6 +18,7 @@ model:
   token_dropout: 0.1
 criterion:
   _name: prefix_distillation
+  teacher: null
   label_smoothing: 0.1
 dataset:
   batch_size: 32
@@ -36,7 +38,7 @@ lr_scheduler:
   total_num_update: ${optimization.max_update}
 optimization:
   lr: [0.002]
-  max_update: 4000
+  max_update: 3800
 checkpoint:
   best_checkpoint_metric: bleu4
   save_interval: 1000000

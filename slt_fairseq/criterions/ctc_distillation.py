@@ -48,9 +48,6 @@ class CtcDistillation(SignCriterion):
         terms = super().terms(run)
         if run.encoding.weights is not None:
             terms["boundary"] = Term(self.boundary_weight, self._boundary(run, run.encoding.weights))
-        if self.training and self.task.teacher is not None:
-            terms["translation"] = Term(self.translation_weight, terms["translation"].total)
-            terms["distill"] = Term(self.distill_weight, self._distillation(run))
         return terms
 
     def _boundary(self, run: Pass, weights: Tensor) -> Tensor:
@@ -69,15 +66,30 @@ class CtcDistillation(SignCriterion):
             run.counts["glossed"] = int((counts > 0).sum())
         return loss
 
+    @property
+    def has_teacher(self) -> bool:
+        """Validation leaves it out, so that its loss does not depend on a teacher being at hand."""
+        return self.training and self.task.teacher is not None
+
+    def translation_terms(self, run: Pass) -> dict[str, Term]:
+        if not self.has_teacher:
+            return super().translation_terms(run)
+        return {
+            "translation": Term(self.translation_weight, self.cross_entropy(run.logits, run.batch.text)),
+            "distill": Term(self.distill_weight, self._distillation(run)),
+        }
+
+    @torch.no_grad()
+    def teacher_logits(self, run: Pass) -> Tensor:
+        batch, teacher = run.batch, self.task.teacher
+        if teacher.decoder.output.weight.device != batch.frames.device:
+            teacher.to(batch.frames.device)
+        return teacher.logits(teacher.encode(batch.frames, batch.layout), batch.text.previous, batch.text.layout)
+
     def _distillation(self, run: Pass) -> Tensor:
         """The mean of the forms in use."""
-        batch, forms = run.batch, []
-        if self.by_token:
-            teacher = self.task.teacher.to(batch.frames.device)
-            with torch.no_grad():
-                encoding = teacher.encode(batch.frames, batch.layout)
-                logits = teacher.logits(encoding, batch.text.previous, batch.text.layout)
-            forms.append(losses.distillation(run.logits, logits, self.temperature))
+        batch = run.batch
+        forms = [losses.distillation(run.logits, self.teacher_logits(run), self.temperature)] if self.by_token else []
         if (text := batch.teacher_text) is not None:
             forms.append(self.cross_entropy(run.network.logits(run.encoding, text.previous, text.layout), text))
         return torch.stack(forms).mean()

@@ -12,7 +12,7 @@ from slt_fairseq.criterions.ctc_distillation import CtcDistillation, CtcDistilla
 from slt_fairseq.errors import InputError, exit_on_bad_input
 from slt_fairseq.nn import losses
 from slt_fairseq.nn.attention import Sight
-from slt_fairseq.nn.config import option
+from slt_fairseq.nn.config import option, require_choice
 from slt_fairseq.nn.layout import Layout
 from slt_fairseq.nn.network import Encoding, Network, steps_before
 from slt_fairseq.nn.simultaneous import SimultaneousNetwork
@@ -20,23 +20,22 @@ from slt_fairseq.nn.simultaneous import SimultaneousNetwork
 
 @dataclass
 class PrefixDistillationConfig(CtcDistillationConfig):
-    prefix_distill_weight: float = option(0.2, "weight of distillation from the whole clip to the prefix")
     change_weight: float = option(0.5, "weight of the change head's loss")
 
 
 @register_criterion("prefix_distillation", dataclass=PrefixDistillationConfig)
 class PrefixDistillation(CtcDistillation):
-    """Decodes each sentence twice: from the whole clip, and from a prefix that grows at a random rate.
+    """Decodes each sentence twice, at half the weight: from the whole clip, and from a prefix that grows at random.
 
-    The second learns from the first, and the change head learns how far apart they are.
+    Both learn from the teacher. Without one, the prefix learns from the whole clip.
+    The change head learns how far apart their predictions are.
     """
 
     @exit_on_bad_input()
     def __init__(self, cfg: Any, task: Any) -> None:
-        if cfg.teacher:
-            raise InputError("prefix_distillation learns from the model's own whole-clip prediction, not --teacher.")
+        require_choice(cfg, "distill", ("token",))
         super().__init__(cfg, task)
-        self.prefix_distill_weight, self.change_weight = cfg.prefix_distill_weight, cfg.change_weight
+        self.change_weight = cfg.change_weight
 
     def check_fits(self, network: Network) -> None:
         if getattr(network, "change_head", None) is None:
@@ -53,11 +52,17 @@ class PrefixDistillation(CtcDistillation):
             whole = decoder.output(decoder(text.previous, text.layout, source, Sight.whole(encoding.layout)))
         states = decoder(text.previous, text.layout, source, prefixes)
         prefix = decoder.output(states)
+
+        target = self.teacher_logits(run) if self.has_teacher else whole
+        students = [prefix, whole] if self.has_teacher else [prefix]
+        distilled = torch.stack([losses.distillation(logits, target, self.temperature) for logits in students]).sum()
         change = losses.prediction_change(prefix, whole)
         return {
-            "translation": Term(0.5, self.cross_entropy(whole, text)),
-            "prefix": Term(0.3, self.cross_entropy(prefix, text)),
-            "distill": Term(self.prefix_distill_weight, losses.distillation(prefix, whole.detach(), self.temperature)),
+            "translation": Term(
+                (self.translation_weight if self.has_teacher else 1) / 2, self.cross_entropy(whole, text)
+            ),
+            "prefix": Term(self.translation_weight / 2, self.cross_entropy(prefix, text)),
+            "distill": Term(self.distill_weight / 2, distilled),
             "change": Term(
                 self.change_weight,
                 F.binary_cross_entropy_with_logits(network.change_head(states), change, reduction="sum"),

@@ -4,9 +4,8 @@ import warnings
 
 # fairseq itself causes these, on every command.
 warnings.filterwarnings("ignore", module="hydra.experimental")
-warnings.filterwarnings(
-    "ignore", message=r"(?s).*(version_base|@hydra.main|compose API|Defaults List|hydra\.experimental)"
-)
+for _topic in ("version_base", "hydra.experimental", "changes_to_package_header", "automatic_schema_matching"):
+    warnings.filterwarnings("ignore", message=f"(?s).*{_topic}")
 warnings.filterwarnings("ignore", message="'pin_memory' argument is set as true but no accelerator")
 
 from slt_fairseq.criterions import ctc_distillation, label_smoothed_kt, prefix_distillation  # noqa: E402

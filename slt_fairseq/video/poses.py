@@ -1,9 +1,11 @@
 """Key points from pose-format's .pose files and from folders of OpenPose JSON."""
 
 import json
+import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +49,9 @@ def read_pose_file(path: Path) -> Poses:
     pose_format = require_extra("pose_format", "pose")
     require_small_enough(path)
     try:
-        pose = pose_format.Pose.read(path.read_bytes())
+        content = path.read_bytes()
+        pose = pose_format.Pose.read(content)
+        _require_all_frames(content, pose)
     except Exception as error:  # its reader fails in many ways on a damaged file
         raise InputError(f"this is not a whole .pose file ({first_line(error)}).") from None
     data, confidence = pose.body.data, np.asarray(pose.body.confidence)
@@ -66,6 +70,19 @@ def read_pose_file(path: Path) -> Poses:
         _layout({part.name: len(part.points) for part in pose.header.components}),
         pairs[0],
     )
+
+
+def _require_all_frames(content: bytes, pose: Any) -> None:
+    """pose-format counts a version 0.1 file's frames by its size, and so misreads one that is cut short."""
+    if round(pose.header.version, 3) == 0.1:
+        from pose_format.pose_header import PoseHeader
+        from pose_format.utils.reader import BufferReader
+
+        reader = BufferReader(content)
+        PoseHeader.read(reader)
+        _, declared = struct.unpack_from("<HH", content, reader.read_offset)
+        if declared != len(pose.body.data) % 2**16:
+            raise ValueError(f"it has {len(pose.body.data)} of {declared} frames")
 
 
 def read_openpose(folder: Path, fps: float) -> Poses:

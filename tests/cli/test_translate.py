@@ -1,7 +1,6 @@
 import json
 from xml.etree import ElementTree
 
-import pysubs2
 import pytest
 import srt
 import webvtt
@@ -54,5 +53,6 @@ def test_text_stays_text_in_subtitles(tmp_path, text):
     for ending, write in (("srt", as_srt), ("vtt", as_vtt)):
         (path := tmp_path / f"out.{ending}").write_text(write(cues))
         assert read_cues(path) == cues
-    assert [event.plaintext.replace("\u2060", "") for event in pysubs2.load(tmp_path / "out.srt")] == [text, "next"]
+    assert [cue.content.replace("\u2060", "") for cue in srt.parse(as_srt(cues))] == [text, "next"]
+    assert "<i>" not in as_srt(cues) + as_vtt(cues)
     assert "\u2060" not in as_srt([Cue(0, 1, "a < b & c --> d")])

@@ -37,7 +37,7 @@ def test_the_papers_bleu_by_hand():
 
 def test_chinese_is_scored_by_the_character():
     report = quality.score(["他今年五岁。"], ["他今年四岁。"])
-    assert report.unit == "char" and report.scores["bleu1"] == report.scores["rouge_l"] == pytest.approx(500 / 6)
+    assert report.unit == "char" and [report.scores["bleu1"], report.scores["rouge_l"]] == pytest.approx([500 / 6] * 2)
 
 
 @needs_shared

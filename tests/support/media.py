@@ -16,7 +16,7 @@ def write_video(path, pictures, times, codec="libx264", rotation=0, **container_
         stream = container.add_stream(codec, rate=rate, options={"crf": "0", "g": "12"} if codec == "libx264" else {})
         stream.height, stream.width = pictures[0].shape[:2]
         stream.pix_fmt = "yuv420p"
-        stream.codec_context.time_base = Fraction(1, 1200)
+        stream.codec_context.time_base = Fraction(1, 1200) if codec == "libx264" else 1 / Fraction(rate)
         if rotation:
             stream.set_display_rotation(rotation)
         for picture, time in zip(pictures, times):

@@ -14,7 +14,7 @@ KILL_IN_COPY = """
 import os, shutil, signal
 copy, seen = shutil.copyfile, []
 def torn(source, target):
-    seen.extend([target] if target.endswith({name!r}) else [])
+    seen.extend([target] if str(target).endswith({name!r}) else [])
     copy(source, target)
     if len(seen) == {count}:
         os.truncate(target, os.path.getsize(target) // 2)

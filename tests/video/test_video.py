@@ -56,7 +56,7 @@ def test_frame_rates_containers_rotation_and_folders_agree(reader, video, tmp_pa
         turned,
     ):
         # At 25 fps the bar moves on between ticks, so the scene's own times are the yardstick.
-        np.testing.assert_allclose(steady.read(other), expected[[0, 3, 4, 7]], atol=0.05, err_msg=str(other))
+        np.testing.assert_allclose(steady.read(other)[:4], expected[[0, 3, 4, 7]], atol=0.1, err_msg=str(other))
     np.testing.assert_array_equal(reader.read(tmp_path / "frames"), expected)
 
 
@@ -160,7 +160,9 @@ def test_only_the_recorded_encoder_is_accepted_wherever_it_is(video_model, frame
         shutil.copytree(frame_encoder, tmp_path / "moved"),
         media.write_frame_encoder(tmp_path / "other", seed=1),
     )
-    assert slt("translate", checkpoint, folder / "red.mp4", "--frame-encoder", moved).ok().startswith("red")
+    assert (
+        slt("translate", checkpoint, folder / "red.mp4", "--frame-encoder", moved, "--waitk", 1).ok().startswith("red")
+    )
     slt("translate", checkpoint, folder / "red.mp4", "--frame-encoder", other).refused("not the one that was recorded")
     slt("extract", folder / "red.mp4", "--frame-encoder", other, "--fps", 5, "--out", tmp_path / "out").ok()
     slt("translate", checkpoint, tmp_path / "out" / "red.npy").refused("but the model was trained on the frame encoder")

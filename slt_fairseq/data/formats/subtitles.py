@@ -12,7 +12,8 @@ from slt_fairseq.errors import InputError, located, require_extra
 from slt_fairseq.files import read_text
 
 SUBTITLE_ENDINGS = (".srt", ".vtt")
-_MARKUP = re.compile(r"</?(?:[ibus]|font|c|v|lang|ruby|rt)(?:[ .][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}", re.IGNORECASE)
+_MARKUP = re.compile(r"</?(?:[ibus]|font|c|v|lang|ruby|rt)(?:[ .][^<>]*)?>|<[\d:.]+>", re.IGNORECASE)
+_PLACEMENT = re.compile(r"\{\\[^{}]*\}")  # such as {\an8}, in SRT
 _JOINER = "\u2060"  # invisible
 
 
@@ -26,7 +27,9 @@ class Cue:
 def read_cues(path: Path) -> list[Cue]:
     """The cues that have text, without their styling."""
     form, text = path.suffix.lower()[1:], read_text(path)
-    events = require_extra("pysubs2", "annotations").SSAFile.from_string(text, format_=form, keep_html_tags=True)
+    # pysubs2 writes a line break as \N, so the text's own must look different.
+    marked = (_PLACEMENT.sub("", text) if form == "srt" else text).replace("\\", "\\" + _JOINER)
+    events = require_extra("pysubs2", "annotations").SSAFile.from_string(marked, format_=form, keep_html_tags=True)
     if len(events) != (timed := len(re.findall(r"^\s*[\d:.,]+ *-->", text, re.MULTILINE))) or not timed:
         raise InputError(f"{path}: {len(events)} cues can be read, but {timed} lines give times.")
     cues = []
