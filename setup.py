@@ -29,6 +29,7 @@ setup(
         "fairseq; python_version == '3.10'",
         f"ve-fairseq==0.12.3; python_version >= '3.11' and {LINUX_X86}",
         f"fairseq-fixed==0.12.3.1; python_version >= '3.11' and {ELSEWHERE}",
+        "filelock",
         "hydra-core<1.4",
         "matplotlib>=3.7",
         "numpy>=1.24",

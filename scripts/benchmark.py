@@ -65,7 +65,6 @@ def main() -> None:
     os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(args.threads)
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     os.environ["PYTHONPATH"] = os.pathsep.join([str(HERE), str(HERE.parent)])
-    os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"  # stock fairseq saves a Namespace, in files made here
     work, results = Workloads(args.work.resolve()), []
     for name in args.only:
         for result in GROUPS[name](work, args):

@@ -17,6 +17,7 @@ from pathlib import Path
 from subprocess import run as run_process
 from typing import Any
 
+from filelock import FileLock
 from omegaconf import OmegaConf
 
 from slt_fairseq.data.prepared import TEACHER, PreparedFolder
@@ -103,8 +104,12 @@ class Run:
         return ["--config-dir", str(self.folder), "--config-name", "recipe"]
 
     def train(self) -> None:
-        if (self.folder / "trained").exists():
-            return
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / "lock"):  # several tables may run at once, and share this run
+            if not (self.folder / "trained").exists():
+                self._train()
+
+    def _train(self) -> None:
         if self.teacher:
             self.teacher.train()
         print(f"training {self.folder}", file=sys.stderr)

@@ -158,7 +158,7 @@ class ClipReader:
                 frames = self._ready_made(path)
                 frames = frames[first : first + count if count else None] if span and frames.ndim == 2 else frames
             else:
-                if (count or (self._length(path) or 0) - first) > MAX_FRAMES:
+                if (count or self._length(path) - first) > MAX_FRAMES:
                     raise InputError(f"the clip is past the limit of {MAX_FRAMES:,} frames.")
                 frames = np.array(list(islice(self._extracted(path, first), count or MAX_FRAMES + 1)))
             if (
@@ -183,16 +183,15 @@ class ClipReader:
                 yield checked_frames(piece, "the clip", self.width, first=first)
                 first += len(piece)
 
-    def length(self, path: Path) -> int | None:
-        """About how many frames the clip gives, if that can be told without decoding it."""
+    def length(self, path: Path) -> int:
+        """About how many frames the clip gives, told without decoding it."""
         with _reading(path):
             return self._length(path)
 
-    def _length(self, path: Path) -> int | None:
+    def _length(self, path: Path) -> int:
         kind = kind_of(path)
         if kind == "features":
             return len(np.atleast_1d(self._ready_made(path)))
-        seconds: float | None
         if path.is_dir():
             files = images.files_in(path, images.IMAGE_ENDINGS if kind == "pictures" else (".json",))
             seconds = len(files) / self.options.folder_fps()
@@ -201,7 +200,7 @@ class ClipReader:
             seconds = len(found.points) / found.fps
         else:
             seconds = images.video_seconds(path)
-        return None if seconds is None else max(1, math.ceil((seconds * 1000 - self.lag_ms) / self.frame_ms - 0.01))
+        return max(1, math.ceil((seconds * 1000 - self.lag_ms) / self.frame_ms - 0.01))
 
     def _ready_made(self, path: Path) -> np.ndarray:
         if (note := find_note(path.parent)) is not None:

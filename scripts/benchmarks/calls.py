@@ -37,8 +37,7 @@ def _decoder(side: str, checkpoint: Path, steps: int | None) -> Callable[[list[n
 
     from benchmarks.stock_s2t import padded
 
-    with torch.serialization.safe_globals([Namespace]):
-        [model], cfg, task = checkpoint_utils.load_model_ensemble_and_task([str(checkpoint)])
+    [model], cfg, task = checkpoint_utils.load_model_ensemble_and_task([str(checkpoint)])
     model.to(DEVICE).prepare_for_inference_(cfg)
     generator = task.build_generator([model], Namespace(beam=5, min_len=steps or 1, max_len_b=steps or 200))
 
@@ -159,7 +158,7 @@ def _extraction(side: str, video: Path) -> tuple[Callable[[], Any], int]:
         with tempfile.TemporaryDirectory() as folder:
             extract(reader, video, Path(folder, "out.npy"), lambda count: None)
 
-    return run, reader.length(video) or 0
+    return run, reader.length(video)
 
 
 def extraction(side: str, video: Path) -> float:

@@ -84,7 +84,7 @@ class Workloads:
         """A model that has learned the dev clips, so that both sides write the same text."""
         out = self.folder / f"{side}-{size}"
         if not (out / "checkpoint_last.pt").exists():
-            count, rate = (50, 5e-4) if size == "paper" else (100, 2e-3)
+            count, rate = (70, 5e-4) if size == "paper" else (100, 2e-3)
             flags = ["--train-subset", "dev", "--max-update", count, "--lr", rate, "--save-interval", 1000]
             command(
                 *self.train_command(side, size, self.corpus(), 0.0),

@@ -29,7 +29,7 @@ def run(args: Namespace) -> None:
     lengths, failed, made = {}, 0, 0
     for target, source in targets.items():
         try:
-            lengths[target] = reader.length(source) or 0
+            lengths[target] = reader.length(source)
         except InputError as error:
             failed += _report(error)
     with tqdm(
@@ -42,7 +42,7 @@ def run(args: Namespace) -> None:
             except InputError as error:
                 failed += _report(error)
             bar.total += bar.n - before - length  # what was skipped must not count towards the time left
-    print(f"{made} extracted, {len(targets) - made - failed} already there, {failed} failed: {args.out}")
+    print(f"{args.out}: {made} extracted, {len(targets) - made - failed} already there, {failed} failed")
     if failed:
         raise SystemExit(1)
 

@@ -127,10 +127,7 @@ class _Runner:
         if job.load:
             frames = self.translator.frames(job.load())
             return [frames], card.should_split(len(frames), self.args.endless)
-        length = reader.length(job.path)
-        if length is None:  # some recorders write no duration
-            length = sum(1 for _ in reader.chunks(job.path))
-        return reader.chunks(job.path), card.should_split(length, self.args.endless)
+        return reader.chunks(job.path), card.should_split(reader.length(job.path), self.args.endless)
 
     def _whole(self, chunks: Iterable[np.ndarray]) -> np.ndarray:
         return self.translator.frames(np.concatenate(list(chunks) or [np.empty(0)]))

@@ -59,12 +59,14 @@ class Cache:
     def extend(self, pairs: Tensor) -> Tensor:
         """Append keys and values, and return all of them."""
         end = self.length + pairs.shape[3]
-        if self._store is None or end > self._store.shape[3]:
-            grown = pairs.new_empty(*pairs.shape[:3], max(2 * end, 96), pairs.shape[4])
-            if self._store is not None:
+        if self._store is None:  # a whole clip's source comes at once, and needs no room to grow
+            self._store = pairs.contiguous()
+        else:
+            if end > self._store.shape[3]:
+                grown = pairs.new_empty(*pairs.shape[:3], max(2 * end, 96), pairs.shape[4])
                 grown[:, :, :, : self.length] = self.pairs
-            self._store = grown
-        self._store[:, :, :, self.length : end] = pairs
+                self._store = grown
+            self._store[:, :, :, self.length : end] = pairs
         self.length = end
         return self.pairs
 
@@ -75,8 +77,8 @@ class Cache:
 
     def keep(self, clips: Tensor) -> None:
         """Drop all but these members of the batch."""
-        pairs, self._store, self.length = self.pairs.index_select(1, clips), None, 0
-        self.extend(pairs)
+        assert self._store is not None
+        self._store = self._store.index_select(1, clips)
 
 
 def dense_attention(q: Tensor, k: Tensor, v: Tensor, sight: Sight, rate: float = 0.0) -> Tensor:

@@ -15,6 +15,7 @@ from slt_fairseq.video.images import read_image
 
 Message = dict[str, Any]
 _TIME = struct.Struct("<d")
+_MAX_SIDE = 2048  # pixels; a small message can unpack into a huge picture
 
 
 class Captions:
@@ -63,7 +64,7 @@ class Captions:
             return np.frombuffer(message, "<f4").reshape(-1, self._features.width)
         if len(message) <= _TIME.size or not np.isfinite(time_ms := _TIME.unpack_from(message)[0]):
             raise InputError("a picture's message is its time in milliseconds as a float64, then a JPEG or PNG.")
-        picture = read_image(io.BytesIO(message[_TIME.size :]), "the picture", ("JPEG", "PNG"))
+        picture = read_image(io.BytesIO(message[_TIME.size :]), "the picture", ("JPEG", "PNG"), _MAX_SIDE)
         self._first_ms = time_ms if self._first_ms is None else self._first_ms
         return self._pictures.push(picture, (time_ms - self._first_ms) / 1000)
 

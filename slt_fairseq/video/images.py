@@ -27,7 +27,7 @@ VIDEO_ENDINGS = (
     ".gif",
 )
 IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
-MAX_PIXELS = 8192 * 8192
+MAX_SIDE = 8192  # pixels
 Picture = Callable[[], np.ndarray]  # gives (height, width, 3) bytes; frames that resampling drops are never converted
 
 
@@ -42,20 +42,22 @@ def folder_pictures(folder: Path, fps: float) -> Iterator[tuple[Picture, float]]
         yield partial(read_image, path, path.name), number / fps
 
 
-def read_image(source: Any, name: str, formats: tuple[str, ...] = ("PNG", "JPEG", "BMP", "WEBP", "TIFF")) -> np.ndarray:
+def read_image(
+    source: Any, name: str, formats: tuple[str, ...] = ("PNG", "JPEG", "BMP", "WEBP", "TIFF"), side: int = MAX_SIDE
+) -> np.ndarray:
     from PIL import Image, ImageOps
 
     try:
         with Image.open(source, formats=formats) as image:
-            _check_size(*image.size)
+            _check_size(*image.size, side)
             return np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"{name} is not a whole image ({first_line(error)}).") from None
 
 
-def _check_size(width: int, height: int) -> None:
-    if width * height > MAX_PIXELS:
-        raise InputError(f"frames of {width} × {height} are past the limit of 8192 × 8192 pixels.")
+def _check_size(width: int, height: int, side: int = MAX_SIDE) -> None:
+    if max(width, height) > side:
+        raise InputError(f"frames of {width} × {height} are past the limit of {side} pixels a side.")
 
 
 @contextmanager
@@ -83,9 +85,13 @@ def _declared_seconds(container: Any, stream: Any) -> float | None:
     return container.duration / 1e6 if container.duration and len(container.streams) == 1 else None
 
 
-def video_seconds(path: Path) -> float | None:
+def video_seconds(path: Path) -> float:
     with _open_video(path) as (container, stream):
-        return _declared_seconds(container, stream)
+        declared = _declared_seconds(container, stream)
+        if declared is None:  # browsers' recorders write no duration
+            stamps = [packet.pts or 0 for packet in container.demux(stream) if packet.size] or [0]
+            return float((max(stamps) - min(stamps)) * stream.time_base) or len(stamps) / 25
+        return declared
 
 
 def video_pictures(path: Path, start: float = 0.0) -> Iterator[tuple[Picture, float]]:

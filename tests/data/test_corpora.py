@@ -144,8 +144,10 @@ def test_an_elan_file_with_dependent_tiers(prepare, tmp_path, tier):
 
 
 SUBTITLES = {
-    "srt": "\ufeff1\r\n00:00:01,000 --> 00:00:02,000\r\n<i>a < b</i>\r\n& c\r\n\r\n2\r\n00:00:03,000 --> 00:00:03,500\r\n42\r\n",
-    "vtt": "WEBVTT\n\nintro\n00:01.000 --> 00:02.000 line:0\n<v Ann>a &lt; b\n&amp; c\n\nNOTE x\n\nend\n00:03.000 --> 00:03.500\n42\n",
+    "srt": "\ufeff1\r\n00:00:01,000 --> 00:00:02,000\r\n<i>a < b</i>\r\n& c\r\n\r\n"
+    "2\r\n00:00:03,000 --> 00:00:03,500\r\n42\r\n",
+    "vtt": "WEBVTT\n\nintro\n00:01.000 --> 00:02.000 line:0\n<v Ann>a &lt; b\n&amp; c\n\n"
+    "NOTE x\n\nend\n00:03.000 --> 00:03.500\n42\n",
 }
 
 

@@ -72,7 +72,14 @@ def test_what_cannot_be_read_is_named(read, content, message):
 
 
 def test_times():
-    for text, seconds in {"12.5": 12.5, "12,5": 12.5, "0:01:02.5": 62.5, "0,250": 0.25, "": None}.items():
+    for text, seconds in {
+        "12.5": 12.5,
+        "12,5": 12.5,
+        "0:01:02.5": 62.5,
+        "0,250": 0.25,
+        "1.200,75": 1200.75,
+        "": None,
+    }.items():
         assert seconds_in({"start": text}, "start") == seconds
     for text in ("1,250", "-1", "nan", "soon"):
         with pytest.raises(InputError, match="start is"):

@@ -64,6 +64,7 @@ def test_other_feature_files(prepare, tmp_path, name):
         (FRAMES, "b\tb.npy\t", "text is empty"),
         (FRAMES, "b\tb.npy\ttext\t\t0\t5", "past the end"),
         (FRAMES, "b\tb.npy\ttext\t\t3\t2", "end after it starts"),
+        (FRAMES, "b\tb.npy\ttext\t\t\t2", "both start and end"),
     ],
 )
 def test_a_bad_row_is_named_and_nothing_is_written(prepare, tmp_path, features, row, message):

@@ -17,6 +17,8 @@ from torch.nn.utils.rnn import pad_sequence
 from slt_fairseq.data.prepared import PreparedFolder
 from slt_fairseq.nn.symbols import EOS, PAD
 
+torch.serialization.add_safe_globals([Namespace])  # the stock model's checkpoints hold one
+
 
 class LinearFrontEnd(nn.Linear):
     def forward(self, frames: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
@@ -28,6 +30,7 @@ class StockModel(S2TTransformerModel):
     @classmethod
     def build_model(cls, args: Namespace, task: Any) -> S2TTransformerModel:
         args.input_feat_per_channel, args.input_channels = 1, 1
+        args.max_source_positions, args.max_target_positions = 6000, 1024
         model = super().build_model(args, task)
         model.encoder.subsample = LinearFrontEnd(task.folder.description.features.width, args.encoder_embed_dim)
         return model

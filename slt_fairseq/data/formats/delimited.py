@@ -1,6 +1,7 @@
 """Tables as people and spreadsheets save them. Every cell stays text."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from slt_fairseq.files import read_lines
 _SEPARATORS = "\t,;|"
 _HEADER_WITHIN = 50  # lines
 _LONGEST_CELL = 20  # lines
-_RULE = re.compile(r"[-=:|+\s]*")
+_RULE = re.compile(r"[-=:|+`\s]*")
 
 
 def read_rows(path: Path, *forms: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
@@ -77,7 +78,9 @@ def _find_header(path: Path, lines: list[str], forms: Sequence[Sequence[str]]) -
 
 def seconds_in(row: dict[str, str], column: str) -> float | None:
     """A time such as 12.5, 12,5 or 0:01:02.5. None for an empty cell."""
-    text = row.get(column, "")
+    text = unicodedata.normalize("NFKC", row.get(column, ""))
+    if grouped := re.fullmatch(r"\d{1,3}([., ])\d{3}(?!\1)[.,]\d+", text):  # 1,200.75 can mean only one thing
+        text = text.replace(grouped[1], "")
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise InputError(
             f"{column} is {text!r}, which may be thousands or a decimal. Write it with a point or no mark."

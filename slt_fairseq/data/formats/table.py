@@ -14,6 +14,8 @@ def read_table(path: Path) -> list[Clip]:
             if not row["features"]:
                 raise InputError("the features cell is empty.")
             start, end = seconds_in(row, "start"), seconds_in(row, "end")
+            if {"start", "end"} <= set(row) and (start is None) != (end is None):
+                raise InputError("give both start and end, or neither.")
             span = None if start is None and end is None else Span(start or 0.0, end)
         labels = {name: row.get(name, "") for name in ("gloss", "signer", "language")}
         features = path.parent / row["features"].replace("\\", "/")
