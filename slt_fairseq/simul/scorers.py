@@ -16,7 +16,9 @@ LATENCIES = ("LAAL", "AL", "AP", "DAL")
 
 def set_default_metrics(parser: ArgumentParser) -> None:
     """ATD is defined only for text and speech, and the papers' BLEU does not use the 13a tokeniser."""
-    parser.set_defaults(latency_metrics=list(LATENCIES), quality_metrics=["BLEU", "EMPTY"], sacrebleu_tokenizer=None)
+    parser.set_defaults(
+        latency_metrics=list(LATENCIES), quality_metrics=["BLEU", "WER", "EMPTY"], sacrebleu_tokenizer=None
+    )
 
 
 class _Corrected(LatencyScorer):

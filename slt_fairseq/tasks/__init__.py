@@ -4,7 +4,13 @@ import warnings
 
 # fairseq itself causes these, on every command.
 warnings.filterwarnings("ignore", module="hydra.experimental")
-for _topic in ("version_base", "hydra.experimental", "changes_to_package_header", "automatic_schema_matching"):
+for _topic in (
+    "version_base",
+    "strict flag",
+    "hydra.experimental",
+    "changes_to_package_header",
+    "automatic_schema_matching",
+):
     warnings.filterwarnings("ignore", message=f"(?s).*{_topic}")
 warnings.filterwarnings("ignore", message="'pin_memory' argument is set as true but no accelerator")
 
