@@ -66,6 +66,7 @@ def attention_maps(maps: Sequence[np.ndarray], title: str) -> Figure:
     figure = Figure((3.3 * len(maps) + 0.4, 3.6), layout="constrained")
     for layer, (axes, weights) in enumerate(zip(figure.subplots(1, len(maps), squeeze=False)[0], maps), 1):
         axes.imshow(weights, cmap="viridis", interpolation="nearest", vmin=0)
+        axes.locator_params(integer=True)
         axes.set(title=f"layer {layer}", xlabel="frame attended to", ylabel="frame" if layer == 1 else "")
     figure.suptitle(title, fontsize=9)
     return figure
