@@ -10,9 +10,6 @@ task:
   valid_beam: 5
 model:
   _name: simulslt_small
-  segments: static
-  segment_ms: 200
-  fusion: none
   change_head: true
   embed_dim: 96
   ffn_dim: 256

@@ -9,9 +9,6 @@ task:
   data: ???
 model:
   _name: simulslt_small
-  segments: static
-  segment_ms: 320
-  fusion: none
   change_head: true
   dropout: 0.2
   inner_dropout: 0.0
@@ -38,7 +35,7 @@ lr_scheduler:
   total_num_update: ${optimization.max_update}
 optimization:
   lr: [0.002]
-  max_update: 3800
+  max_update: 3300
 checkpoint:
   best_checkpoint_metric: bleu4
   save_interval: 1000000
