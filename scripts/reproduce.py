@@ -17,7 +17,6 @@ from pathlib import Path
 from subprocess import run as run_process
 from typing import Any
 
-from filelock import FileLock
 from omegaconf import OmegaConf
 
 from slt_fairseq.data.prepared import TEACHER, PreparedFolder
@@ -29,6 +28,12 @@ from slt_fairseq.reports import tables
 ROOT = Path(__file__).resolve().parent.parent
 TABLES = ROOT / "scripts" / "tables"
 RECIPES = {"paper": ROOT / "examples" / "phoenix14t", "small": ROOT / "examples" / "phoenix_sim"}
+# The training itself holds the lock: it may outlive a killed script, and several tables may want it at once.
+TRAIN = """
+import sys, filelock, fairseq_cli.hydra_train
+with filelock.FileLock(sys.argv[2] + "/lock"):
+    fairseq_cli.hydra_train.cli_main()
+"""
 
 
 @dataclass(frozen=True)
@@ -104,16 +109,12 @@ class Run:
         return ["--config-dir", str(self.folder), "--config-name", "recipe"]
 
     def train(self) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / "lock"):  # several tables may run at once, and share this run
-            if not (self.folder / "trained").exists():
-                self._train()
-
-    def _train(self) -> None:
+        if (self.folder / "trained").exists():
+            return
         if self.teacher:
             self.teacher.train()
         print(f"training {self.folder}", file=sys.stderr)
-        command = [sys.executable, "-m", "fairseq_cli.hydra_train", *self.write_recipe()]
+        command = [sys.executable, "-c", TRAIN, *self.write_recipe()]
         with (self.folder / "train.log").open("a") as log:
             if run_process(command, stdout=log, stderr=log).returncode:
                 raise InputError(

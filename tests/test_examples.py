@@ -5,6 +5,7 @@ import sys
 
 import pytest
 import torch
+from filelock import FileLock
 from omegaconf import OmegaConf
 
 from slt_fairseq.checkpoint import Checkpoint
@@ -35,7 +36,8 @@ def forked_training(monkeypatch):
     made = []
 
     def call(command, **_):
-        made.append(run("fairseq-hydra-train", *command[3:]).ok())
+        with FileLock(f"{command[4]}/lock"):
+            made.append(run("fairseq-hydra-train", *command[3:]).ok())
         return type("Done", (), {"returncode": 0})
 
     monkeypatch.setattr(reproduce, "run_process", call)
@@ -80,6 +82,13 @@ def test_every_table_runs_and_finished_runs_are_skipped(name, data, once, forked
     assert all(
         f"({value:.2f}" in first or f"({value:.4f}" in first for row in table.rows for value in row.published.values()
     )
+
+
+def test_the_script_trains_in_a_process_of_its_own_and_plots(data, tmp_path, monkeypatch, capsys):
+    flags = ["--size", "small", "--multi-k", "1,3", "--rows", "native", "--plot", tmp_path / "curve.png"]
+    monkeypatch.setattr(sys, "argv", ["reproduce.py", *arguments("simulslt-3", data, tmp_path, *flags)])
+    reproduce.main()
+    assert "(10.07)" in capsys.readouterr().out and (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
 
 
 RECIPES = sorted(path for path in (ROOT / "examples").glob("*/*.yaml"))

@@ -27,7 +27,7 @@ class Search:
     nbest: int = 1
 
     def __post_init__(self) -> None:
-        if not isinstance(self.beam, int) or not 1 <= self.beam <= MAX_BEAM:
+        if not isinstance(self.beam, int | np.integer) or not 1 <= self.beam <= MAX_BEAM:
             raise InputError(f"the beam must be a whole number from 1 to {MAX_BEAM}, not {self.beam!r}.")
         if not 1 <= self.nbest <= self.beam:
             raise InputError(f"--nbest must be from 1 to the beam, {self.beam}, not {self.nbest}.")
