@@ -32,7 +32,7 @@ dataset:
   num_workers: 0
   data_buffer_size: 0
   validate_interval: 1000000 # by updates, not epochs
-  validate_interval_updates: 2000 # dev is too small to choose by
+  validate_interval_updates: 1750 # dev is too small to choose by
 optimizer:
   _name: adam_l2
   adam_betas: [0.9, 0.98]
@@ -44,11 +44,11 @@ lr_scheduler:
   total_num_update: ${optimization.max_update}
 optimization:
   lr: [0.003]
-  max_update: 2000
+  max_update: 1750 # as long as simulslt.yaml takes
 checkpoint:
   best_checkpoint_metric: wer
   save_interval: 1000000
-  save_interval_updates: 2000 # dev is too small to choose by
+  save_interval_updates: 1750 # dev is too small to choose by
   keep_interval_updates: 1
 generation:
   beam: 5
