@@ -49,7 +49,7 @@ setup(
         "dev": [
             *ALL,
             *("build", "hypothesis", "import-linter", "mypy", "playwright", "psutil", "pytest", "pytest-xdist", "ruff"),
-            *("jiwer", "pycocoevalcap", "srt", "webvtt-py"),  # independent implementations to test against
+            *("jiwer", "pycocoevalcap", "srt", "webvtt-py>=1"),  # independent implementations to test against
         ],
     },
 )

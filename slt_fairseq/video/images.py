@@ -70,7 +70,9 @@ def _open_video(path: Path) -> Iterator[tuple[Any, Any]]:
             streams = [stream for stream in container.streams.video if not stream.disposition & covers]
             if not streams:
                 raise InputError("the file has no video stream.")
-            _check_size(streams[0].width, streams[0].height)
+            if (codec := streams[0].codec_context) is None:
+                raise InputError("the video's codec is unknown to FFmpeg. Save it as H.264.")
+            _check_size(codec.width, codec.height)
             yield container, streams[0]
     except av.FFmpegError as error:
         raise InputError(f"the video is truncated or damaged, or is no video ({error.strerror}).") from None

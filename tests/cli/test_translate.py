@@ -38,7 +38,7 @@ def test_cues_start_when_their_words_were_committed(video_model, tmp_path):
     cues = list(srt.parse((tmp_path / "red.srt").read_text()))
     assert [cue.start.total_seconds() * 1000 for cue in cues] == times and len(times) > 2
     assert " ".join(cue.content for cue in cues).replace("\u2060", "") == result["text"]
-    assert " ".join(cue.text for cue in webvtt.read(tmp_path / "red.vtt")) == "red &amp; &lt;b&gt; moves --&gt; on"
+    assert " ".join(cue.text for cue in webvtt.read(tmp_path / "red.vtt")) == "red & <b> moves --> on"
     document = ElementTree.parse(tmp_path / "red.eaf")
     assert " ".join(value.text for value in document.iter("ANNOTATION_VALUE")) == result["text"]
     assert document.find("HEADER/MEDIA_DESCRIPTOR").get("MEDIA_URL").endswith("/red.mp4")

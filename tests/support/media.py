@@ -14,8 +14,8 @@ def write_video(path, pictures, times, codec="libx264", rotation=0, **container_
     with av.open(str(path), "w", options=container_options) as container:
         rate = Fraction(1 / np.median(np.diff(times))).limit_denominator(100) if len(times) > 1 else 25
         stream = container.add_stream(codec, rate=rate, options={"crf": "0", "g": "12"} if codec == "libx264" else {})
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt = "yuv420p"
         stream.codec_context.time_base = Fraction(1, 1200) if codec == "libx264" else 1 / Fraction(rate)
         if rotation:
             stream.set_display_rotation(rotation)

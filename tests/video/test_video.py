@@ -149,6 +149,9 @@ def test_broken_recordings_name_their_cause(reader, video, tmp_path):
         sound.writeframes(bytes(1600))
     with pytest.raises(InputError, match="no video stream"):
         reader.read(tmp_path / "sound.mp4")
+    (tmp_path / "odd.mp4").write_bytes(video.read_bytes().replace(b"avc1", b"zzzz").replace(b"avcC", b"zzzC"))
+    with pytest.raises(InputError, match=r"odd\.mp4.*codec is unknown"):
+        reader.read(tmp_path / "odd.mp4")
     Image.new("RGB", (8, 8)).save(tmp_path / "1.png")
     with pytest.raises(InputError, match="--source-fps"):
         ClipReader.extracting(video, ReadOptions(reader.options.frame_encoder)).read(tmp_path)
