@@ -27,8 +27,8 @@ class PrefixDistillationConfig(CtcDistillationConfig):
 class PrefixDistillation(CtcDistillation):
     """Decodes each sentence twice, at half the weight: from the whole clip, and from a prefix that grows at random.
 
-    Both learn from the teacher. Without one, the prefix learns from the whole clip.
-    The change head learns how far apart their predictions are.
+    The change head learns how far apart their predictions are. Both learn from the teacher, if there is one.
+    The whole clip's prediction is no stand-in for a teacher: distilling from it lowers BLEU.
     """
 
     @exit_on_bad_input()
@@ -53,21 +53,20 @@ class PrefixDistillation(CtcDistillation):
         states = decoder(text.previous, text.layout, source, prefixes)
         prefix = decoder.output(states)
 
-        target = self.teacher_logits(run) if self.has_teacher else whole
-        students = [prefix, whole] if self.has_teacher else [prefix]
-        distilled = torch.stack([losses.distillation(logits, target, self.temperature) for logits in students]).sum()
-        change = losses.prediction_change(prefix, whole)
-        return {
-            "translation": Term(
-                (self.translation_weight if self.has_teacher else 1) / 2, self.cross_entropy(whole, text)
-            ),
-            "prefix": Term(self.translation_weight / 2, self.cross_entropy(prefix, text)),
-            "distill": Term(self.distill_weight / 2, distilled),
-            "change": Term(
-                self.change_weight,
-                F.binary_cross_entropy_with_logits(network.change_head(states), change, reduction="sum"),
-            ),
+        change = F.binary_cross_entropy_with_logits(
+            network.change_head(states), losses.prediction_change(prefix, whole), reduction="sum"
+        )
+        weight = (self.translation_weight if self.has_teacher else 1) / 2
+        terms = {
+            "translation": Term(weight, self.cross_entropy(whole, text)),
+            "prefix": Term(weight, self.cross_entropy(prefix, text)),
+            "change": Term(self.change_weight, change),
         }
+        if self.has_teacher:
+            target = self.teacher_logits(run)
+            distilled = [losses.distillation(logits, target, self.temperature) for logits in (prefix, whole)]
+            terms["distill"] = Term(self.distill_weight / 2, torch.stack(distilled).sum())
+        return terms
 
 
 def random_prefixes(encoding: Encoding, text: Layout, training: bool) -> Sight:

@@ -108,6 +108,15 @@ def test_clips_that_ctc_cannot_spell_are_counted(toy, tmp_path):
     assert (epoch["ctc_skipped"], epoch["ctc_loss"]) == (3, 0) and np.isfinite(epoch["gnorm"])
 
 
+@pytest.mark.parametrize("taught", [False, True])
+def test_prefixes_are_distilled_only_from_a_teacher(taught, data, gaslt, tmp_path):
+    flags = ["--arch", "simul_gaslt_small", "--criterion", "prefix_distillation", *["--teacher", gaslt] * taught]
+    record = logged(train(data, tmp_path, *flags, *FEW).ok(), "train")[0]
+    weights = {"translation": 0.3, "prefix": 0.3, "distill": 0.2} if taught else {"translation": 0.5, "prefix": 0.5}
+    total = sum(weight * record[f"{name}_loss"] for name, weight in {**weights, "change": 0.5, "kt": 1}.items())
+    assert record["loss"] == pytest.approx(total, abs=0.01) and ("distill_loss" in record) == taught
+
+
 def test_distillation_is_weighted_logged_and_leaves_the_teacher_out(data, gaslt, simulslt, tmp_path):
     output = train(data, tmp_path, *SIMULSLT, "--waitk", "1,3", "--teacher", gaslt, "--distill", "both", *FEW).ok()
     [epoch], [valid] = logged(output, "train"), logged(output, "valid")
