@@ -35,7 +35,7 @@ lr_scheduler:
   total_num_update: ${optimization.max_update}
 optimization:
   lr: [0.002]
-  max_update: 3300
+  max_update: 4200
 checkpoint:
   best_checkpoint_metric: bleu4
   save_interval: 1000000

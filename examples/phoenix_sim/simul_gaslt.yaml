@@ -8,6 +8,7 @@ task:
   data: ???
 model:
   _name: simul_gaslt_small
+  window: 12
   dropout: 0.2
   inner_dropout: 0.0
   token_dropout: 0.1
