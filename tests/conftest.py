@@ -1,6 +1,7 @@
 import os
 import shutil
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -32,9 +33,12 @@ def updates(count):
 
 @pytest.fixture(scope="session")
 def once(tmp_path_factory):
-    """Build a folder once for all workers."""
+    """Build a folder once for all workers. SLT_TEST_CACHE keeps them from one run to the next."""
     base = tmp_path_factory.getbasetemp()
-    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    if "SLT_TEST_CACHE" in os.environ:
+        base = Path(os.environ["SLT_TEST_CACHE"])
+    elif "PYTEST_XDIST_WORKER" in os.environ:
+        base = base.parent
 
     def build(name, make):
         with FileLock(base / f"{name}.lock"):

@@ -28,6 +28,7 @@ ENTRY_POINTS = {
     "fairseq-generate": "fairseq_cli.generate:cli_main",
     "fairseq-validate": "fairseq_cli.validate:cli_main",
     "simuleval": "simuleval.cli:main",
+    "slt": "slt_fairseq.cli:main",
 }
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["pytest", "fairseq", "torch._dynamo"])
