@@ -48,8 +48,23 @@ setup(
         "all": ALL,
         "dev": [
             *ALL,
-            *("build", "hypothesis", "import-linter", "mypy", "playwright", "psutil", "pytest", "pytest-xdist", "ruff"),
-            *("jiwer", "pycocoevalcap", "srt", "webvtt-py>=1"),  # independent implementations to test against
+            *(
+                "build",
+                "hypothesis",
+                "import-linter",
+                "mypy",
+                "playwright",
+                "psutil",
+                "pytest",
+                "pytest-xdist",
+                "ruff",
+            ),
+            *(
+                "jiwer",
+                "pycocoevalcap",
+                "srt",
+                "webvtt-py>=1",
+            ),  # independent implementations to test against
         ],
     },
 )

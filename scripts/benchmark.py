@@ -21,7 +21,11 @@ def machine(threads: int) -> dict[str, Any]:
 
     info = Path("/proc/cpuinfo")
     names = (
-        [line.partition(": ")[2] for line in info.read_text().split("\n") if line.startswith("model name")]
+        [
+            line.partition(": ")[2]
+            for line in info.read_text().split("\n")
+            if line.startswith("model name")
+        ]
         if info.exists()
         else []
     )
@@ -37,8 +41,15 @@ def machine(threads: int) -> dict[str, Any]:
 
 def row(result: dict[str, Any]) -> list[str]:
     sides = [result[side] for side in ("ours", "baseline") if side in result]
-    times = [f"{side['median']:.3g} s" if side["median"] >= 1 else f"{1000 * side['median']:.3g} ms" for side in sides]
-    ratio = "{median:.2f} ({least:.2f}–{most:.2f})".format(**result["ratio"]) if "ratio" in result else ""
+    times = [
+        f"{side['median']:.3g} s" if side["median"] >= 1 else f"{1000 * side['median']:.3g} ms"
+        for side in sides
+    ]
+    ratio = (
+        "{median:.2f} ({least:.2f}–{most:.2f})".format(**result["ratio"])
+        if "ratio" in result
+        else ""
+    )
     memory = " / ".join(f"{side['megabytes']:.0f}" for side in sides)
     return [result["case"], *[*times, ""][:2], ratio, memory, result["note"]]
 
@@ -53,11 +64,22 @@ def main() -> None:
     add("--sizes", nargs="+", choices=SHAPES, default=list(SHAPES))
     add("--repeats", type=int, default=3)
     add("--threads", type=int, default=1)
-    add("--work", type=Path, default=Path("runs/benchmark"), help="keeps the corpora and models (4 GB)")
     add(
-        "--checkpoint", type=Path, help="for the groups endless and policy: a model that has been through `slt endless`"
+        "--work",
+        type=Path,
+        default=Path("runs/benchmark"),
+        help="keeps the corpora and models (4 GB)",
     )
-    add("--recording", type=Path, help="for the same: an uncut .npy recording of at least ten minutes")
+    add(
+        "--checkpoint",
+        type=Path,
+        help="for the groups endless and policy: a model that has been through `slt endless`",
+    )
+    add(
+        "--recording",
+        type=Path,
+        help="for the same: an uncut .npy recording of at least ten minutes",
+    )
     add("--policy", help="for the group policy")
     add("--json", action="store_true")
     args = parser.parse_args()

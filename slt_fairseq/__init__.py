@@ -4,17 +4,17 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
-from slt_fairseq.errors import InputError
+from slt_fairseq.common.errors import InputError
 
 if TYPE_CHECKING:
-    from slt_fairseq.translator import Stream, Translator, Word
+    from slt_fairseq.inference.translator import Stream, Translator, Word
 
 __all__ = ["InputError", "Stream", "Translator", "Word"]
 
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        return getattr(importlib.import_module("slt_fairseq.translator"), name)
+        return getattr(importlib.import_module("slt_fairseq.inference.translator"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

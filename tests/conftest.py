@@ -12,7 +12,12 @@ from support import commands
 from support.commands import GASLT, SIMULSLT
 
 settings.register_profile(
-    "seeded", derandomize=True, max_examples=25, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 SCHEDULE = [
@@ -98,14 +103,24 @@ def simulslt(trained, data):
 
 @pytest.fixture(scope="session")
 def adaptive(trained, data):
-    return trained("adaptive", data, "--arch", "simul_gaslt_small", "--criterion", "prefix_distillation", *updates(150))
+    return trained(
+        "adaptive",
+        data,
+        "--arch",
+        "simul_gaslt_small",
+        "--criterion",
+        "prefix_distillation",
+        *updates(150),
+    )
 
 
 @pytest.fixture(scope="session")
 def endless(once, simulslt, data):
     def make(out):
         out.mkdir()
-        commands.slt("endless", shutil.copy(simulslt, out / "model.pt"), "--prepared", data, "--updates", 300).ok()
+        commands.slt(
+            "endless", shutil.copy(simulslt, out / "model.pt"), "--prepared", data, "--updates", 300
+        ).ok()
 
     return once("endless", make) / "model.pt"
 
@@ -118,7 +133,10 @@ def chinese(once, toy, trained):
         shutil.copytree(toy, out)
         for table in out.glob("*.tsv"):
             rows = [line.split("\t") for line in table.read_text().splitlines()[1:]]
-            texts = ["".join(chr(0x4E00 + zlib.crc32(word.encode()) % 3000) for word in row[4].split()) for row in rows]
+            texts = [
+                "".join(chr(0x4E00 + zlib.crc32(word.encode()) % 3000) for word in row[4].split())
+                for row in rows
+            ]
             lines = [f"{row[0]}\t{row[1]}\t{text}。" for row, text in zip(rows, texts)]
             table.write_text("\n".join(["id\tfeatures\ttext", *lines]))
         commands.prepare_tables(out, out / "data").ok()
@@ -141,9 +159,23 @@ def video_model(once, frame_encoder, trained):
 
     def make(out):
         out.mkdir()
-        videos = [media.write_scene(out / f"{colour}.mp4", colour=colour) for colour in media.COLOURS]
-        commands.slt("extract", *videos, "--frame-encoder", frame_encoder, "--fps", 5, "--out", out / "features").ok()
-        rows = [f"{colour}\tfeatures/{colour}.npy\t{colour} & <b> moves --> on" for colour in media.COLOURS]
+        videos = [
+            media.write_scene(out / f"{colour}.mp4", colour=colour) for colour in media.COLOURS
+        ]
+        commands.slt(
+            "extract",
+            *videos,
+            "--frame-encoder",
+            frame_encoder,
+            "--fps",
+            5,
+            "--out",
+            out / "features",
+        ).ok()
+        rows = [
+            f"{colour}\tfeatures/{colour}.npy\t{colour} & <b> moves --> on"
+            for colour in media.COLOURS
+        ]
         for split in ("train", "dev"):
             (out / f"{split}.tsv").write_text("\n".join(["id\tfeatures\ttext", *rows]))
         commands.prepare_tables(out, out / "data", frame_ms=None).ok()

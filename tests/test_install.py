@@ -17,7 +17,13 @@ TRAINING = [*PLUGIN, *GASLT, *TINY, *OPTIMIZER, "--max-update", 3, "--save-dir",
 
 def call(*command, cwd, **environment):
     inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    done = subprocess.run(list(map(str, command)), cwd=cwd, env=inherited | environment, capture_output=True, text=True)
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=inherited | environment,
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
     return done.stdout + done.stderr
 
@@ -45,7 +51,9 @@ def installed(tmp_path_factory):
     return work / "site"
 
 
-def test_the_wheel_trains_by_name_with_spawned_workers_after_an_earlier_import(installed, data, tmp_path):
+def test_the_wheel_trains_by_name_with_spawned_workers_after_an_earlier_import(
+    installed, data, tmp_path
+):
     (tmp_path / "train.py").write_text(
         "import multiprocessing, slt_fairseq\n"
         "from fairseq_cli.train import cli_main\n"
@@ -87,17 +95,55 @@ def test_the_wheel_generates_by_name_without_warnings(installed, gaslt, data, tm
 def test_translating_needs_no_fairseq_and_preparing_no_torch(gaslt, toy, tmp_path):
     check = "import sys; from slt_fairseq.cli import main; main(sys.argv[2:]); assert sys.argv[1] not in sys.modules"
     assert call(
-        sys.executable, "-c", check, "fairseq", "translate", gaslt, toy / "clips" / "test-0.npy", cwd=ROOT
+        sys.executable,
+        "-c",
+        check,
+        "fairseq",
+        "translate",
+        gaslt,
+        toy / "clips" / "test-0.npy",
+        cwd=ROOT,
     ).strip()
-    tables = ["--train", toy / "dev.tsv", "--dev", toy / "test.tsv", "--frame-ms", 80, "--teacher", "none"]
+    tables = [
+        "--train",
+        toy / "dev.tsv",
+        "--dev",
+        toy / "test.tsv",
+        "--frame-ms",
+        80,
+        "--teacher",
+        "none",
+    ]
     assert "Prepared" in call(
-        sys.executable, "-c", check, "torch", "prepare", "table", *tables, "--out", tmp_path / "out", cwd=ROOT
+        sys.executable,
+        "-c",
+        check,
+        "torch",
+        "prepare",
+        "table",
+        *tables,
+        "--out",
+        tmp_path / "out",
+        cwd=ROOT,
     )
 
 
-@pytest.mark.skipif("SLT_CONDA_PREFIX" not in os.environ, reason="SLT_CONDA_PREFIX names no conda-forge fairseq")
+@pytest.mark.skipif(
+    "SLT_CONDA_PREFIX" not in os.environ, reason="SLT_CONDA_PREFIX names no conda-forge fairseq"
+)
 def test_conda_forges_fairseq_trains_and_generates(data, tmp_path):
-    tools, plugin = Path(os.environ["SLT_CONDA_PREFIX"], "bin"), ["--user-dir", ROOT / "slt_fairseq"]
+    tools, plugin = (
+        Path(os.environ["SLT_CONDA_PREFIX"], "bin"),
+        ["--user-dir", ROOT / "slt_fairseq"],
+    )
     assert "bleu4" in call(tools / "fairseq-train", data, *TRAINING, *plugin, cwd=tmp_path)
-    output = call(tools / "fairseq-generate", data, *PLUGIN, *plugin, "--path", "out/checkpoint_best.pt", cwd=tmp_path)
+    output = call(
+        tools / "fairseq-generate",
+        data,
+        *PLUGIN,
+        *plugin,
+        "--path",
+        "out/checkpoint_best.pt",
+        cwd=tmp_path,
+    )
     assert "BLEU-4 = " in output

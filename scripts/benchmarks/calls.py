@@ -23,7 +23,9 @@ _translator = cache(Translator.load)
 
 
 @cache
-def _decoder(side: str, checkpoint: Path, steps: int | None) -> Callable[[list[np.ndarray]], list[str]]:
+def _decoder(
+    side: str, checkpoint: Path, steps: int | None
+) -> Callable[[list[np.ndarray]], list[str]]:
     """Beam 5. With `steps`, every sentence has that many tokens."""
     if side == "ours":
         from slt_fairseq.decoding.offline import translate_clips
@@ -31,7 +33,9 @@ def _decoder(side: str, checkpoint: Path, steps: int | None) -> Callable[[list[n
         model = _translator(checkpoint)
         if steps is None:
             return lambda clips: model.translate(clips, beam=5)
-        return lambda clips: translate_clips(model.network, clips, model.card.search(5, min_len=steps, max_len=steps))
+        return lambda clips: translate_clips(
+            model.network, clips, model.spec.search(5, min_len=steps, max_len=steps)
+        )
 
     from fairseq import checkpoint_utils, utils
 
@@ -39,13 +43,20 @@ def _decoder(side: str, checkpoint: Path, steps: int | None) -> Callable[[list[n
 
     [model], cfg, task = checkpoint_utils.load_model_ensemble_and_task([str(checkpoint)])
     model.to(DEVICE).prepare_for_inference_(cfg)
-    generator = task.build_generator([model], Namespace(beam=5, min_len=steps or 1, max_len_b=steps or 200))
+    generator = task.build_generator(
+        [model], Namespace(beam=5, min_len=steps or 1, max_len_b=steps or 200)
+    )
 
     def translate(clips: list[np.ndarray]) -> list[str]:
         texts = []
         for start in range(0, len(clips), 64):
-            sample = utils.apply_to_sample(lambda x: x.to(DEVICE), {"net_input": padded(clips[start : start + 64])})
-            texts += [task.dictionary.string(best["tokens"]) for best, *_ in generator.generate([model], sample)]
+            sample = utils.apply_to_sample(
+                lambda x: x.to(DEVICE), {"net_input": padded(clips[start : start + 64])}
+            )
+            texts += [
+                task.dictionary.string(best["tokens"])
+                for best, *_ in generator.generate([model], sample)
+            ]
         return texts
 
     return translate
@@ -54,7 +65,9 @@ def _decoder(side: str, checkpoint: Path, steps: int | None) -> Callable[[list[n
 def translate(side: str, checkpoint: Path, corpus: Path, count: int) -> float:
     test = PreparedFolder(corpus).split("test")
     clips = (
-        [test.frames(index) for index in range(3, 3 + count)] if count == 1 else list(map(test.frames, range(count)))
+        [test.frames(index) for index in range(3, 3 + count)]
+        if count == 1
+        else list(map(test.frames, range(count)))
     )
     return timed(lambda: _decoder(side, checkpoint, None)(clips), warm=count < 256)
 
@@ -66,9 +79,9 @@ def translate_long(side: str, checkpoint: Path, clip: Path) -> float:
 
 def bleu(side: str, checkpoint: Path, corpus: Path) -> float:
     dev = PreparedFolder(corpus).split("dev")
-    return quality.score(_decoder(side, checkpoint, None)(list(map(dev.frames, range(len(dev))))), dev.texts).scores[
-        "bleu4"
-    ]
+    return quality.score(
+        _decoder(side, checkpoint, None)(list(map(dev.frames, range(len(dev))))), dev.texts
+    ).scores["bleu4"]
 
 
 def stream(side: str, checkpoint: Path, clip: Path) -> float:
@@ -94,7 +107,7 @@ def stream_policy(checkpoint: Path, recording: Path, policy: str) -> float:
 def ten_hours(checkpoint: Path, recording: Path) -> list[tuple[float, float]]:
     """Repeats the recording's first ten minutes. Returns CPU seconds a frame, and megabytes, for each time."""
     model = _translator(checkpoint)
-    frames = np.load(recording)[: round(600_000 / model.card.sizes.frame_ms)]
+    frames = np.load(recording)[: round(600_000 / model.spec.sizes.frame_ms)]
     session, found = model.stream(waitk=3, endless=True), []
     for _ in range(60):
         started = time.process_time()
@@ -102,7 +115,10 @@ def ten_hours(checkpoint: Path, recording: Path) -> list[tuple[float, float]]:
             session.push(frame)
         memory = psutil.Process().memory_info()
         found.append(
-            ((time.process_time() - started) / len(frames), (memory.rss - getattr(memory, "shared", 0)) / 2**20)
+            (
+                (time.process_time() - started) / len(frames),
+                (memory.rss - getattr(memory, "shared", 0)) / 2**20,
+            )
         )
     return found
 
@@ -126,8 +142,12 @@ def gloss_attention_bytes(frames: int) -> int:
     step = _gloss_attention(frames)
     with torch.profiler.profile(profile_memory=True) as profile:
         step()
-    events = [event for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"]
-    return max(accumulate(event.nbytes() for event in sorted(events, key=lambda event: event.start_ns())))
+    events = [
+        event for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"
+    ]
+    return max(
+        accumulate(event.nbytes() for event in sorted(events, key=lambda event: event.start_ns()))
+    )
 
 
 def load_batch(corpus: Path) -> float:
@@ -136,22 +156,26 @@ def load_batch(corpus: Path) -> float:
     folder = PreparedFolder(corpus)
     dataset = SignDataset(folder.split("train"), folder.description, seed=1)
     batches = dataset.batch_by_size(dataset.ordered_indices(), max_sentences=32)
-    return timed(lambda: [dataset.collater(batch) and None for batch in batches], warm=False) / len(batches)
+    return timed(lambda: [dataset.collater(batch) and None for batch in batches], warm=False) / len(
+        batches
+    )
 
 
 @cache
 def _extraction(side: str, video: Path) -> tuple[Callable[[], Any], int]:
     from transformers import AutoModel
 
-    from slt_fairseq.extraction import extract
-    from slt_fairseq.inputs import DEFAULT_ENCODER, ClipReader, ReadOptions
+    from slt_fairseq.features.cache import extract
+    from slt_fairseq.features.reader import DEFAULT_ENCODER, ClipReader, ReadOptions
 
     if side == "bare":
         model, pixels = (
             AutoModel.from_pretrained(DEFAULT_ENCODER).to(DEVICE),
             torch.randn(16, 3, 224, 224, device=DEVICE),
         )
-        return torch.inference_mode()(lambda: model(pixel_values=pixels).pooler_output.cpu()), len(pixels)
+        return torch.inference_mode()(lambda: model(pixel_values=pixels).pooler_output.cpu()), len(
+            pixels
+        )
     reader = ClipReader.extracting(video, ReadOptions())
 
     def run() -> None:

@@ -19,7 +19,14 @@ SIDES = ("ours", "stock")
 
 def _update(words: list[Any], warm_up: int, count: int) -> Sample:
     """The mean time of an update of fairseq-train, from when its log lines arrive."""
-    sample = command(*words, "--max-update", warm_up + count, "--no-save", "--save-dir", words[1].parent / "unused")
+    sample = command(
+        *words,
+        "--max-update",
+        warm_up + count,
+        "--no-save",
+        "--save-dir",
+        words[1].parent / "unused",
+    )
     times = [when for when, line in sample.lines if '"update":' in line][warm_up - 1 :]
     sample.seconds = statistics.mean(later - earlier for earlier, later in pairwise(times))
     return sample
@@ -37,13 +44,32 @@ def training(work: Workloads, args: Namespace) -> Results:
             partial(_update, stock, 2, count),
         )
         with Worker() as worker:
-            share = worker.measure(calls.load_batch, work.corpus()).seconds / result["ours"]["median"]
+            share = (
+                worker.measure(calls.load_batch, work.corpus()).seconds / result["ours"]["median"]
+            )
         yield {**result, "note": f"loading data is {share:.1%} of it"}
 
 
 def _generate(work: Workloads, side: str, size: str, split: str, batch: int) -> Sample:
-    flags = ["--path", work.trained(side, size), "--gen-subset", split, "--batch-size", batch, "--beam", 5, "--quiet"]
-    sample = command("fairseq-generate", work.corpus(), *PLUGINS[side], *flags, "--required-batch-size-multiple", 1)
+    flags = [
+        "--path",
+        work.trained(side, size),
+        "--gen-subset",
+        split,
+        "--batch-size",
+        batch,
+        "--beam",
+        5,
+        "--quiet",
+    ]
+    sample = command(
+        "fairseq-generate",
+        work.corpus(),
+        *PLUGINS[side],
+        *flags,
+        "--required-batch-size-multiple",
+        1,
+    )
     [rate] = re.findall(r"\(([\d.]+) sentences/s", "".join(line for _, line in sample.lines))
     sample.seconds = batch / float(rate)
     return sample
@@ -54,18 +80,29 @@ def decoding(work: Workloads, args: Namespace) -> Results:
         models = [work.trained(side, size) for side in SIDES]
         with Worker() as ours, Worker() as stock:
             sides = list(zip((ours, stock), SIDES, models))
-            scores = [worker.submit(calls.bleu, *side, work.corpus()).result() for worker, *side in sides]
+            scores = [
+                worker.submit(calls.bleu, *side, work.corpus()).result() for worker, *side in sides
+            ]
             for count in (1, 32, 256):
                 timers = [
-                    partial(worker.measure, calls.translate, *side, work.corpus(), count) for worker, *side in sides
+                    partial(worker.measure, calls.translate, *side, work.corpus(), count)
+                    for worker, *side in sides
                 ]
                 note = "BLEU-4 {:.1f} against {:.1f}".format(*scores) if count == 32 else ""
-                yield compare(f"Translator, {size}, {count} clip{'s' * (count > 1)}", args.repeats, *timers, note=note)
+                yield compare(
+                    f"Translator, {size}, {count} clip{'s' * (count > 1)}",
+                    args.repeats,
+                    *timers,
+                    note=note,
+                )
             for frames in (30, 400, 4000):
                 timers = [
-                    partial(worker.measure, calls.translate_long, *side, work.clip(frames)) for worker, *side in sides
+                    partial(worker.measure, calls.translate_long, *side, work.clip(frames))
+                    for worker, *side in sides
                 ]
-                yield compare(f"beam search, {size}, {frames} frames, 16 words", args.repeats, *timers)
+                yield compare(
+                    f"beam search, {size}, {frames} frames, 16 words", args.repeats, *timers
+                )
 
 
 def generate(work: Workloads, args: Namespace) -> Results:
@@ -79,7 +116,16 @@ def _simuleval(work: Workloads, agent: str, clips: int) -> Sample:
     source, target = work.folder / "source.txt", work.folder / "target.txt"
     source.write_text(f"{work.clip(116)}\n" * clips)
     target.write_text("w1 w2\n" * clips)
-    flags = ["--checkpoint", work.simulslt(16), "--waitk", 3, "--source", source, "--target", target]
+    flags = [
+        "--checkpoint",
+        work.simulslt(16),
+        "--waitk",
+        3,
+        "--source",
+        source,
+        "--target",
+        target,
+    ]
     return command("simuleval", "--agent-class", agent, *flags)
 
 
@@ -91,20 +137,33 @@ def streaming(work: Workloads, args: Namespace) -> Results:
                 partial(ours.measure, calls.stream, "ours", *inputs),
                 partial(theirs.measure, calls.stream, "other", *inputs),
             )
-            yield compare(f"Translator.stream, paper, {frames} frames", args.repeats if frames < 400 else 1, *timers)
+            yield compare(
+                f"Translator.stream, paper, {frames} frames",
+                args.repeats if frames < 400 else 1,
+                *timers,
+            )
     agents = ("slt_fairseq.simul.SignAgent", "benchmarks.reencoding.ReencodingAgent")
     yield compare(
-        "simuleval, paper, 8 clips of 116 frames, with start-up", 1, *(partial(_simuleval, work, a, 8) for a in agents)
+        "simuleval, paper, 8 clips of 116 frames, with start-up",
+        1,
+        *(partial(_simuleval, work, a, 8) for a in agents),
     )
 
 
 def scaling(work: Workloads, args: Namespace) -> Results:
     """The baseline is our own code on ten times the input, so the ratio is the growth."""
     with Worker() as worker:
-        short, long = (worker.submit(calls.gloss_attention_bytes, frames).result() for frames in (400, 4000))
+        short, long = (
+            worker.submit(calls.gloss_attention_bytes, frames).result() for frames in (400, 4000)
+        )
         timers = [partial(worker.measure, calls.gloss_attention, frames) for frames in (400, 4000)]
         note = f"its tensors grow {long / short:.1f} times"
-        yield compare("gloss attention, both passes, 400 against 4,000 frames", args.repeats, *timers, note=note)
+        yield compare(
+            "gloss attention, both passes, 400 against 4,000 frames",
+            args.repeats,
+            *timers,
+            note=note,
+        )
     counts, scratch = (640, 6400), work.folder / "scratch"
 
     def prepare(count: int) -> Sample:
@@ -112,11 +171,15 @@ def scaling(work: Workloads, args: Namespace) -> Results:
         return command(*work.prepare_command(count, scratch))
 
     yield compare(
-        "slt prepare table, 640 against 6,400 clips", args.repeats, *(partial(prepare, count) for count in counts)
+        "slt prepare table, 640 against 6,400 clips",
+        args.repeats,
+        *(partial(prepare, count) for count in counts),
     )
     commands = [work.train_command("ours", "small", work.corpus(count)) for count in counts]
     yield compare(
-        "fairseq-train, small, 640 against 6,400 clips", 1, *(partial(_update, words, 20, 180) for words in commands)
+        "fairseq-train, small, 640 against 6,400 clips",
+        1,
+        *(partial(_update, words, 20, 180) for words in commands),
     )
 
 
@@ -124,18 +187,38 @@ def startup(work: Workloads, args: Namespace) -> Results:
     """Whole commands with next to no work to do."""
     corpus, text = work.corpus(), work.folder / "text.txt"
     text.write_text("a b c\n")
-    brief = ["--batch-size", 1, "--max-update", 1, "--no-save", "--save-dir", work.folder / "unused"]
-    timers = [partial(command, *work.train_command(side, "small", corpus), *brief) for side in SIDES]
+    brief = [
+        "--batch-size",
+        1,
+        "--max-update",
+        1,
+        "--no-save",
+        "--save-dir",
+        work.folder / "unused",
+    ]
+    timers = [
+        partial(command, *work.train_command(side, "small", corpus), *brief) for side in SIDES
+    ]
     yield compare("start-up of fairseq-train", args.repeats, *timers)
     brief = ["--gen-subset", "dev", "--beam", 1, "--quiet"]
     timers = [
-        partial(command, "fairseq-generate", corpus, *PLUGINS[s], "--path", work.trained(s, "small"), *brief)
+        partial(
+            command,
+            "fairseq-generate",
+            corpus,
+            *PLUGINS[s],
+            "--path",
+            work.trained(s, "small"),
+            *brief,
+        )
         for s in SIDES
     ]
     yield compare("start-up of fairseq-generate", args.repeats, *timers)
     for name, timer in {
         "simuleval": partial(_simuleval, work, "slt_fairseq.simul.SignAgent", 1),
-        "slt translate": partial(command, "slt", "translate", work.trained("ours", "small"), work.clip(45)),
+        "slt translate": partial(
+            command, "slt", "translate", work.trained("ours", "small"), work.clip(45)
+        ),
         "slt prepare": partial(command, *work.prepare_command(1, work.folder / "one")),
         "slt score": partial(command, "slt", "score", "--hyp", text, "--ref", text),
     }.items():
@@ -145,9 +228,12 @@ def startup(work: Workloads, args: Namespace) -> Results:
 def extraction(work: Workloads, args: Namespace) -> Results:
     with Worker() as ours, Worker() as bare:
         timers = [
-            partial(w.measure, calls.extraction, side, work.video()) for w, side in ((ours, "ours"), (bare, "bare"))
+            partial(w.measure, calls.extraction, side, work.video())
+            for w, side in ((ours, "ours"), (bare, "bare"))
         ]
-        yield compare("extraction of 720p video against bare DINOv2, a frame", args.repeats, *timers)
+        yield compare(
+            "extraction of 720p video against bare DINOv2, a frame", args.repeats, *timers
+        )
 
 
 def endless(work: Workloads, args: Namespace) -> Results:
@@ -159,7 +245,9 @@ def endless(work: Workloads, args: Namespace) -> Results:
     first, last = (partial(Sample, *rounds[index]) for index in (0, -1))
     seconds, megabytes = zip(*rounds)
     note = f"over all 60: {min(seconds) * 1000:.2f} to {max(seconds) * 1000:.2f} ms, at most {max(megabytes):.0f} MB"
-    yield compare("a frame in the first against the last ten minutes of ten hours", 1, first, last, note=note)
+    yield compare(
+        "a frame in the first against the last ten minutes of ten hours", 1, first, last, note=note
+    )
 
 
 def policy(work: Workloads, args: Namespace) -> Results:
@@ -168,12 +256,23 @@ def policy(work: Workloads, args: Namespace) -> Results:
         with Worker() as worker:
             specs = (args.policy, "waitk:3")
             timers = [
-                partial(worker.measure, calls.stream_policy, args.checkpoint, args.recording, spec) for spec in specs
+                partial(worker.measure, calls.stream_policy, args.checkpoint, args.recording, spec)
+                for spec in specs
             ]
             yield compare(f"streaming under {args.policy} against waitk:3", args.repeats, *timers)
 
 
 GROUPS = {
     group.__name__: group
-    for group in (training, decoding, generate, streaming, scaling, startup, extraction, endless, policy)
+    for group in (
+        training,
+        decoding,
+        generate,
+        streaming,
+        scaling,
+        startup,
+        extraction,
+        endless,
+        policy,
+    )
 }

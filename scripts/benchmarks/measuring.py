@@ -18,7 +18,9 @@ import psutil
 class Sample:
     seconds: float = 0.0
     megabytes: float = 0.0  # the peak of private memory; mapped files do not count
-    lines: list[tuple[float, str]] = field(default_factory=list)  # a command's output, and when each line came
+    lines: list[tuple[float, str]] = field(
+        default_factory=list
+    )  # a command's output, and when each line came
 
 
 @contextlib.contextmanager
@@ -30,7 +32,9 @@ def _watching(process_id: int) -> Iterator[Sample]:
             process = psutil.Process(process_id)
             while True:
                 memory = process.memory_info()
-                sample.megabytes = max(sample.megabytes, (memory.rss - getattr(memory, "shared", 0)) / 2**20)
+                sample.megabytes = max(
+                    sample.megabytes, (memory.rss - getattr(memory, "shared", 0)) / 2**20
+                )
                 if done.wait(0.02):
                     return
 
@@ -45,7 +49,9 @@ def _watching(process_id: int) -> Iterator[Sample]:
 
 def command(*words: Any) -> Sample:
     started = time.perf_counter()
-    process = subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    process = subprocess.Popen(
+        list(map(str, words)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
     with _watching(process.pid) as sample, process:
         sample.lines = [(time.perf_counter(), line) for line in process.stdout]
     sample.seconds = time.perf_counter() - started
@@ -82,12 +88,17 @@ def timed(function: Callable[[], Any], warm: bool = True) -> float:
     return (time.perf_counter() - started) / calls
 
 
-def compare(name: str, repeats: int, *sides: Callable[[], Sample], note: str = "") -> dict[str, Any]:
+def compare(
+    name: str, repeats: int, *sides: Callable[[], Sample], note: str = ""
+) -> dict[str, Any]:
     """The first side is ours, and the second, if any, the baseline."""
     rounds = [[side() for side in sides] for _ in range(repeats)]
     result: dict[str, Any] = {"case": name, "note": note}
     for label, samples in zip(("ours", "baseline"), zip(*rounds)):
-        result[label] = {**_spread([s.seconds for s in samples]), "megabytes": max(s.megabytes for s in samples)}
+        result[label] = {
+            **_spread([s.seconds for s in samples]),
+            "megabytes": max(s.megabytes for s in samples),
+        }
     if len(sides) > 1:
         result["ratio"] = _spread([theirs.seconds / ours.seconds for ours, theirs in rounds])
     return result

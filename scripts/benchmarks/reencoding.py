@@ -10,8 +10,8 @@ from slt_fairseq.decoding.beam import next_log_probs
 from slt_fairseq.decoding.offline import encode_clips
 from slt_fairseq.nn.layout import Layout
 from slt_fairseq.nn.network import Encoding
-from slt_fairseq.nn.symbols import BOS, EOS
 from slt_fairseq.simul import SignAgent
+from slt_fairseq.text.symbols import BOS, EOS
 
 
 class ReencodingStream:
@@ -25,7 +25,9 @@ class ReencodingStream:
         for frame in frames:
             self.frames.append(frame)
             self.encoding = encode_clips(self.translator.network, [np.stack(self.frames)], self.k)
-            words += self._write(self.encoding, int(self.encoding.weights.double().sum()) - self.k + 1)
+            words += self._write(
+                self.encoding, int(self.encoding.weights.double().sum()) - self.k + 1
+            )
         return words
 
     def finish(self) -> list[Word]:
@@ -34,8 +36,12 @@ class ReencodingStream:
 
     @torch.inference_mode()
     def _write(self, encoding: Encoding, until: int) -> list[Word]:
-        decoder, card, known = self.translator.network.decoder, self.translator.card, len(self.tokens)
-        device, until = encoding.memory.device, min(until, card.search().max_len)
+        decoder, spec, known = (
+            self.translator.network.decoder,
+            self.translator.spec,
+            len(self.tokens),
+        )
+        device, until = encoding.memory.device, min(until, spec.search().max_len)
         source = decoder.project(encoding.memory, encoding.layout) if known < until else []
         while len(self.tokens) < until:
             previous = torch.tensor([BOS, *self.tokens], device=device)
@@ -44,8 +50,8 @@ class ReencodingStream:
             if (token := int(next_log_probs(decoder, states[-1:]).argmax())) == EOS:
                 break
             self.tokens.append(token)
-        texts = card.corpus.tokenizer.vocabulary.decode(self.tokens[known:])
-        return [Word(text, card.corpus.features.time_ms(len(self.frames))) for text in texts]
+        texts = spec.corpus.tokenizer.vocabulary.decode(self.tokens[known:])
+        return [Word(text, spec.corpus.features.time_ms(len(self.frames))) for text in texts]
 
 
 class ReencodingAgent(SignAgent):

@@ -6,8 +6,8 @@ import io
 import sys
 from collections.abc import Sequence
 
-from slt_fairseq.errors import exit_on_bad_input
-from slt_fairseq.extensions import import_user_module
+from slt_fairseq.common.errors import exit_on_bad_input
+from slt_fairseq.common.extensions import import_user_module
 
 COMMANDS = {
     "extract": "turn videos or poses into cached features",
@@ -26,7 +26,9 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> None:
     argv = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser(prog="slt", description="Sign language translation with fairseq.")
+    parser = argparse.ArgumentParser(
+        prog="slt", description="Sign language translation with fairseq."
+    )
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import torch
 
-from slt_fairseq.checkpoint import Checkpoint
-from slt_fairseq.errors import InputError, located
+from slt_fairseq.checkpoint.reading import Checkpoint
+from slt_fairseq.common.errors import InputError, located
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,13 +21,17 @@ def run(args: Namespace) -> None:
     first, *others = checkpoints = [Checkpoint(path) for path in args.checkpoints]
     for other in others:
         with located(f"{other.path} does not match {first.path}"):
-            other.card.corpus.require_same_interface(first.card.corpus)
-            if (other.card.config, other.card.sizes) != (first.card.config, first.card.sizes):
+            other.spec.corpus.require_same_interface(first.spec.corpus)
+            if (other.spec.config, other.spec.sizes) != (first.spec.config, first.spec.sizes):
                 raise InputError("it is another model.")
     weights = first.state["model"]
     for name, value in weights.items():
         if value.is_floating_point():
-            weights[name] = torch.stack([each.state["model"][name].double() for each in checkpoints]).mean(0).to(value)
+            weights[name] = (
+                torch.stack([each.state["model"][name].double() for each in checkpoints])
+                .mean(0)
+                .to(value)
+            )
     first.state.pop("last_optimizer_state", None)  # it belongs to none of the averaged weights
-    first.save(args.out, first.card)
+    first.save(args.out, first.spec)
     print(f"Averaged {len(checkpoints)} checkpoints into {args.out}")

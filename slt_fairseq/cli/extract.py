@@ -6,16 +6,26 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from slt_fairseq.errors import InputError
-from slt_fairseq.extraction import claim_folder, extract
-from slt_fairseq.inputs import ClipReader, ReadOptions
-from slt_fairseq.options import add_extraction_arguments
+from slt_fairseq.common.arguments import add_extraction_arguments
+from slt_fairseq.common.errors import InputError
+from slt_fairseq.features.cache import claim_folder, extract
+from slt_fairseq.features.reader import ClipReader, ReadOptions
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", type=Path, nargs="+", metavar="FILE", help="videos, .pose files or folders of frames")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets NAME.npy for each, and a note")
-    parser.add_argument("--root", type=Path, metavar="DIR", help="keep the files' folders below this one")
+    parser.add_argument(
+        "files",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="videos, .pose files or folders of frames",
+    )
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="gets NAME.npy for each, and a note"
+    )
+    parser.add_argument(
+        "--root", type=Path, metavar="DIR", help="keep the files' folders below this one"
+    )
     add_extraction_arguments(parser)
 
 
@@ -23,7 +33,9 @@ def run(args: Namespace) -> None:
     targets = _targets(args.files, args.root, args.out)
     options = ReadOptions(args.frame_encoder, args.source_fps, args.crop)
     example = next((source for source in targets.values() if source.exists()), args.files[0])
-    reader = ClipReader.extracting(example, options, args.fps, None, args.window, args.stride, args.size)
+    reader = ClipReader.extracting(
+        example, options, args.fps, None, args.window, args.stride, args.size
+    )
     for folder in {target.parent for target in targets}:
         claim_folder(folder, reader)
     lengths, failed, made = {}, 0, 0
@@ -33,7 +45,10 @@ def run(args: Namespace) -> None:
         except InputError as error:
             failed += _report(error)
     with tqdm(
-        total=sum(lengths.values()), unit="frame", smoothing=0.02, mininterval=1 if sys.stderr.isatty() else 30
+        total=sum(lengths.values()),
+        unit="frame",
+        smoothing=0.02,
+        mininterval=1 if sys.stderr.isatty() else 30,
     ) as bar:
         for target, length in lengths.items():
             before = bar.n
@@ -41,8 +56,12 @@ def run(args: Namespace) -> None:
                 made += extract(reader, targets[target], target, bar.update)
             except InputError as error:
                 failed += _report(error)
-            bar.total += bar.n - before - length  # what was skipped must not count towards the time left
-    print(f"{args.out}: {made} extracted, {len(targets) - made - failed} already there, {failed} failed")
+            bar.total += (
+                bar.n - before - length
+            )  # what was skipped must not count towards the time left
+    print(
+        f"{args.out}: {made} extracted, {len(targets) - made - failed} already there, {failed} failed"
+    )
     if failed:
         raise SystemExit(1)
 
@@ -55,7 +74,11 @@ def _report(error: InputError) -> int:
 def _targets(sources: list[Path], root: Path | None, out: Path) -> dict[Path, Path]:
     targets: dict[Path, Path] = {}
     for source in sources:
-        full = source.parent.resolve() / source.name if source.name not in ("", "..") else source.resolve()
+        full = (
+            source.parent.resolve() / source.name
+            if source.name not in ("", "..")
+            else source.resolve()
+        )
         if root and not full.parent.is_relative_to(root.resolve()):
             raise InputError(f"{source} is not below --root {root}.")
         folder = out / full.parent.relative_to(root.resolve()) if root else out

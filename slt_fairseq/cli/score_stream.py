@@ -4,11 +4,11 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from slt_fairseq.data.clip import Span
-from slt_fairseq.data.formats.delimited import read_rows, seconds_in
-from slt_fairseq.data.formats.subtitles import SUBTITLE_ENDINGS, Cue, read_cues
-from slt_fairseq.errors import InputError, located
-from slt_fairseq.files import read_text
+from slt_fairseq.common.errors import InputError, located
+from slt_fairseq.common.files import read_text
+from slt_fairseq.corpora.delimited import read_rows, seconds_in
+from slt_fairseq.corpora.subtitles import SUBTITLE_ENDINGS, Cue, read_cues
+from slt_fairseq.features.frames import Span
 from slt_fairseq.metrics import quality
 from slt_fairseq.metrics.long_form import realign
 from slt_fairseq.simul.scorers import latencies
@@ -16,7 +16,13 @@ from slt_fairseq.simul.scorers import latencies
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--hyp", type=Path, required=True, metavar="FILE", help="from `slt translate --format json`, of one recording")
+    add(
+        "--hyp",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="from `slt translate --format json`, of one recording",
+    )
     add(
         "--ref",
         type=Path,
@@ -38,15 +44,21 @@ def run(args: Namespace) -> None:
     reference_words = [quality.units(text, unit) for text in references]
     runs = realign([word.strip().lower() for word in words], reference_words)
     report = quality.score(
-        [("" if unit == "char" else " ").join(words[i] for i in run) for run in runs], references, unit
+        [("" if unit == "char" else " ").join(words[i] for i in run) for run in runs],
+        references,
+        unit,
     )
     delays = [[times[i] - cue.start_ms for i in run] for run, cue in zip(runs, cues)]
-    lags = latencies(delays, [cue.end_ms - cue.start_ms for cue in cues], list(map(len, reference_words)))
+    lags = latencies(
+        delays, [cue.end_ms - cue.start_ms for cue in cues], list(map(len, reference_words))
+    )
     lags = {name: lags[name] for name in ("LAAL", "AL")}
     if args.json:
         print(json.dumps({**report.to_plain(), **lags}, indent=1))
     else:
-        print(f"{report.sentences} sentences after re-alignment, {report.empty} empty\n{report.line()}")
+        print(
+            f"{report.sentences} sentences after re-alignment, {report.empty} empty\n{report.line()}"
+        )
         print(", ".join(f"{name} = {value:.0f} ms" for name, value in lags.items()))
 
 
@@ -58,7 +70,9 @@ def _output(path: Path) -> tuple[list[str], list[float]]:
             float(word["time_ms"]) for word in recording["words"]
         ]
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{path} is not what `slt translate --format json` writes for one recording.") from None
+        raise InputError(
+            f"{path} is not what `slt translate --format json` writes for one recording."
+        ) from None
 
 
 def _references(path: Path, frame_ms: float | None) -> list[Cue]:
@@ -73,14 +87,22 @@ def _references(path: Path, frame_ms: float | None) -> list[Cue]:
         rows = []
         for place, row in read_rows(path, ("text", "start", "end")):
             with located(place):
-                rows.append((place, row["text"], seconds_in(row, "start") or 0.0, seconds_in(row, "end") or 0.0))
+                rows.append(
+                    (
+                        place,
+                        row["text"],
+                        seconds_in(row, "start") or 0.0,
+                        seconds_in(row, "end") or 0.0,
+                    )
+                )
     for place, text, start, end in rows:
         with located(place):
             Span(start, end)
             if not text.strip():
                 raise InputError("the text is empty.")
     return [
-        Cue(round(1000 * start), max(round(1000 * end), round(1000 * start) + 1), text) for _, text, start, end in rows
+        Cue(round(1000 * start), max(round(1000 * end), round(1000 * start) + 1), text)
+        for _, text, start, end in rows
     ]
 
 
@@ -91,7 +113,8 @@ def _json_rows(path: Path, frame_ms: float | None) -> list[tuple[str, str, float
     try:
         rows = enumerate(json.loads(text), 1)
         return [
-            (f"{path}, sentence {n}", str(row["text"]), row["start"] * scale, row["end"] * scale) for n, row in rows
+            (f"{path}, sentence {n}", str(row["text"]), row["start"] * scale, row["end"] * scale)
+            for n, row in rows
         ]
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is not a list of text, start and end.") from None

@@ -10,29 +10,53 @@ from pathlib import Path
 
 import numpy as np
 
-from slt_fairseq.data.formats.elan import as_elan
-from slt_fairseq.data.formats.skeletons import skeleton_loaders
-from slt_fairseq.data.formats.subtitles import Cue, as_srt, as_vtt
-from slt_fairseq.errors import InputError, require_extra
-from slt_fairseq.files import write_lines
-from slt_fairseq.options import add_decoding_arguments, add_reading_arguments, add_user_dir_argument, chosen_policy
-from slt_fairseq.translator import Translator, Word
+from slt_fairseq.common.arguments import (
+    add_decoding_arguments,
+    add_reading_arguments,
+    add_user_dir_argument,
+    chosen_policy,
+)
+from slt_fairseq.common.errors import InputError, require_extra
+from slt_fairseq.common.files import write_lines
+from slt_fairseq.corpora.subtitles import Cue
+from slt_fairseq.features.skeletons import skeleton_loaders
+from slt_fairseq.inference.subtitles import as_elan, as_srt, as_vtt
+from slt_fairseq.inference.translator import Translator, Word
 
 _TIMED = ("srt", "vtt", "eaf")
 _CLIPS_AT_ONCE = 64
-_READING_MS = 250  # that a streamed cue stays for each word, beyond a second, unless the next one comes first
+_READING_MS = (
+    250  # that a streamed cue stays for each word, beyond a second, unless the next one comes first
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("checkpoint", type=Path)
-    add("files", type=Path, nargs="+", metavar="FILE", help="features, poses, videos or folders of frames")
+    add(
+        "files",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="features, poses, videos or folders of frames",
+    )
     add("--format", choices=("text", "json", *_TIMED), default="text")
-    add("--out", type=Path, help="a file; or a folder, for subtitles of several inputs (default: standard output)")
+    add(
+        "--out",
+        type=Path,
+        help="a file; or a folder, for subtitles of several inputs (default: standard output)",
+    )
     add("--overwrite", action="store_true")
     split = parser.add_mutually_exclusive_group()
-    split.add_argument("--endless", action="store_true", default=None, help="split into sentences (default: if long)")
-    split.add_argument("--one-sentence", action="store_false", dest="endless", default=None, help="never split")
+    split.add_argument(
+        "--endless",
+        action="store_true",
+        default=None,
+        help="split into sentences (default: if long)",
+    )
+    split.add_argument(
+        "--one-sentence", action="store_false", dest="endless", default=None, help="never split"
+    )
     add("--device", help="default: the GPU if there is one")
     add_decoding_arguments(parser)
     add_reading_arguments(parser)
@@ -52,7 +76,9 @@ class _Job:
 def run(args: Namespace) -> None:
     reading = {name: getattr(args, name) for name in ("frame_encoder", "source_fps", "crop")}
     translator = Translator.load(args.checkpoint, args.device, **reading)
-    translator.stream(None, chosen_policy(args), args.beam, args.lenpen, args.endless)  # refuse bad settings first
+    translator.stream(
+        None, chosen_policy(args), args.beam, args.lenpen, args.endless
+    )  # refuse bad settings first
     jobs = [job for path in args.files for job in _jobs(path)]
     targets = _targets(jobs, args)
     live = args.format == "text" and not args.out
@@ -62,7 +88,10 @@ def run(args: Namespace) -> None:
         elif args.format in _TIMED:
             _write(target, _subtitles(job, translator, args))
     if args.format == "json":
-        _write(args.out, json.dumps([_plain(job, translator) for job in jobs], ensure_ascii=False, indent=1))
+        _write(
+            args.out,
+            json.dumps([_plain(job, translator) for job in jobs], ensure_ascii=False, indent=1),
+        )
     elif args.format == "text" and args.out:
         write_lines(args.out, (translator.join(job.words) for job in jobs))
     if any(job.error for job in jobs):
@@ -84,13 +113,18 @@ def _targets(jobs: list[_Job], args: Namespace) -> list[Path | None]:
         require_extra("pympi", "annotations")
     if args.format in _TIMED and (len(jobs) > 1 or (args.out and args.out.is_dir())):
         if not args.out or args.out.is_file():
-            raise InputError(f"--format {args.format} makes one file an input, so give a folder as --out.")
+            raise InputError(
+                f"--format {args.format} makes one file an input, so give a folder as --out."
+            )
         targets = [
-            args.out / f"{job.path.resolve().name if job.path.is_dir() else job.path.stem}.{args.format}"
+            args.out
+            / f"{job.path.resolve().name if job.path.is_dir() else job.path.stem}.{args.format}"
             for job in jobs
         ]
         if len(set(targets)) < len(targets):
-            raise InputError(f"two inputs would both become {max(targets, key=targets.count)}. Translate them apart.")
+            raise InputError(
+                f"two inputs would both become {max(targets, key=targets.count)}. Translate them apart."
+            )
     for target in targets:
         if target and target.exists() and (target.is_dir() or not args.overwrite):
             raise InputError(f"{target} already exists. Choose another --out, or pass --overwrite.")
@@ -117,17 +151,22 @@ class _Runner:
                 self._stream(job, chunks, split)
             except InputError as error:
                 yield from self._flush()
-                job.words, job.error = [], str(error) if str(error).startswith(job.name) else f"{job.name}: {error}"
+                job.words, job.error = (
+                    [],
+                    str(error) if str(error).startswith(job.name) else f"{job.name}: {error}",
+                )
             self._show("\n")
             yield job
         yield from self._flush()
 
     def _open(self, job: _Job) -> tuple[Iterable[np.ndarray], bool]:
-        reader, card = self.translator.reader, self.translator.card
+        reader, spec = self.translator.reader, self.translator.spec
         if job.load:
             frames = self.translator.frames(job.load())
-            return [frames], card.should_split(len(frames), self.args.endless)
-        return reader.chunks(job.path), card.should_split(reader.length(job.path), self.args.endless)
+            return [frames], spec.should_split(len(frames), self.args.endless)
+        return reader.chunks(job.path), spec.should_split(
+            reader.length(job.path), self.args.endless
+        )
 
     def _whole(self, chunks: Iterable[np.ndarray]) -> np.ndarray:
         return self.translator.frames(np.concatenate(list(chunks) or [np.empty(0)]))
@@ -138,8 +177,11 @@ class _Runner:
             [frames for _, frames in waiting], self.args.beam, self.args.lenpen, endless=False
         )
         for (job, frames), text in zip(waiting, texts):
-            job.duration_ms = self.translator.card.corpus.features.time_ms(len(frames))
-            job.words = [Word(word, job.duration_ms) for word in self.translator.card.corpus.tokenizer.words(text)]
+            job.duration_ms = self.translator.spec.corpus.features.time_ms(len(frames))
+            job.words = [
+                Word(word, job.duration_ms)
+                for word in self.translator.spec.corpus.tokenizer.words(text)
+            ]
             self._show(text + "\n")
             yield job
 
@@ -149,7 +191,7 @@ class _Runner:
             for start in range(0, len(chunk), 16):
                 self._commit(job, stream.push(chunk[start : start + 16]))
         self._commit(job, stream.finish())
-        job.duration_ms = self.translator.card.corpus.features.time_ms(stream.frames)
+        job.duration_ms = self.translator.spec.corpus.features.time_ms(stream.frames)
 
     def _commit(self, job: _Job, words: list[Word]) -> None:
         if words:
@@ -166,20 +208,35 @@ def _plain(job: _Job, translator: Translator) -> dict[str, object]:
     if job.error:
         return {"file": job.name, "text": "", "error": job.error}
     words = [asdict(word) for word in job.words]
-    return {"file": job.name, "text": translator.join(job.words), "duration_ms": job.duration_ms, "words": words}
+    return {
+        "file": job.name,
+        "text": translator.join(job.words),
+        "duration_ms": job.duration_ms,
+        "words": words,
+    }
 
 
 def _subtitles(job: _Job, translator: Translator, args: Namespace) -> str:
     """A streamed cue has the words committed at its start. Any other has a sentence, and lasts as long as that."""
     streamed = chosen_policy(args) is not None
-    groups = [list(words) for _, words in groupby(job.words, lambda word: (word.sentence_ms, word.time_ms))]
+    groups = [
+        list(words)
+        for _, words in groupby(job.words, lambda word: (word.sentence_ms, word.time_ms))
+    ]
     starts = [round(words[0].time_ms if streamed else words[0].sentence_ms) for words in groups]
     cues: list[Cue] = []
     for words, start, following in zip(groups, starts, [*starts[1:], sys.maxsize]):
-        end = min(following, start + 1000 + _READING_MS * len(words) if streamed else round(words[0].time_ms))
+        end = min(
+            following,
+            start + 1000 + _READING_MS * len(words) if streamed else round(words[0].time_ms),
+        )
         start = max(start, cues[-1].end_ms if cues else 0)
         cues.append(Cue(start, max(end, start + 1), translator.join(words).strip()))
-    return as_elan(cues, job.path) if args.format == "eaf" else (as_srt if args.format == "srt" else as_vtt)(cues)
+    return (
+        as_elan(cues, job.path)
+        if args.format == "eaf"
+        else (as_srt if args.format == "srt" else as_vtt)(cues)
+    )
 
 
 def _write(target: Path | None, text: str) -> None:

@@ -5,11 +5,11 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from slt_fairseq.checkpoint import Checkpoint
+from slt_fairseq.checkpoint.reading import Checkpoint
+from slt_fairseq.common.arguments import add_user_dir_argument, comma_separated
 from slt_fairseq.data.prepared import PreparedFolder
-from slt_fairseq.evaluation import Evaluation
+from slt_fairseq.evaluation.prepared_split import Evaluation
 from slt_fairseq.metrics.quality import TITLES
-from slt_fairseq.options import add_user_dir_argument, comma_separated
 from slt_fairseq.reports import tables
 
 
@@ -26,13 +26,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     dev = Evaluation.open(args.checkpoint, args.prepared, "dev")
-    card, folder = dev.translator.card, PreparedFolder(args.prepared)
+    spec, folder = dev.translator.spec, PreparedFolder(args.prepared)
     best, scores = dev.tune(args.beams, args.lenpens, args.metric)
     results = {"dev": scores[best]}
     if "test" in folder.split_names:
         test = replace(dev, split=folder.split("test"))
-        results["test"] = test.scores(test.translations([card.search(*best)])[0])
-    Checkpoint(args.checkpoint).save(args.checkpoint, replace(card, beam=best[0], lenpen=best[1]))
+        results["test"] = test.scores(test.translations([spec.search(*best)])[0])
+    Checkpoint(args.checkpoint).save(args.checkpoint, replace(spec, beam=best[0], lenpen=best[1]))
     if args.json:
         print(json.dumps({"beam": best[0], "lenpen": best[1], **results}, indent=1))
         return
@@ -40,4 +40,7 @@ def run(args: Namespace) -> None:
     print(tables.render(["beam", "lenpen", f"dev {TITLES[args.metric]}"], rows, "markdown"))
     print(f"\n{args.checkpoint} now defaults to --beam {best[0]} --lenpen {best[1]:g}.")
     for split, result in results.items():
-        print(f"{split}: " + ", ".join(f"{TITLES[key]} = {value:.2f}" for key, value in result.items()))
+        print(
+            f"{split}: "
+            + ", ".join(f"{TITLES[key]} = {value:.2f}" for key, value in result.items())
+        )

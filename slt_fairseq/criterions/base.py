@@ -12,18 +12,20 @@ from fairseq.logging import metrics
 from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
+from slt_fairseq.common.errors import InputError, exit_on_bad_input
+from slt_fairseq.common.options import option, require_at_least, require_share
 from slt_fairseq.data.batch import Batch, Symbols
-from slt_fairseq.errors import InputError, exit_on_bad_input
 from slt_fairseq.nn import losses
-from slt_fairseq.nn.config import option, require_at_least, require_share
 from slt_fairseq.nn.network import Encoding, Network
-from slt_fairseq.nn.symbols import BLANK
+from slt_fairseq.text.symbols import BLANK
 
 
 @dataclass
 class SignCriterionConfig(FairseqDataclass):
     label_smoothing: float = option(0.4, "label smoothing of the translation loss")
-    kt_weight: Optional[float] = option(None, "weight of knowledge transfer (default: 1 for GASLT, else 0)")
+    kt_weight: Optional[float] = option(
+        None, "weight of knowledge transfer (default: 1 for GASLT, else 0)"
+    )
     ctc_weight: float = option(10.0, "weight of gloss CTC, if the model has that head")
 
 
@@ -57,7 +59,11 @@ class SignCriterion(FairseqCriterion):
         require_at_least(cfg, 0, *(name for name in cfg if name.endswith("_weight")))
         self.smoothing, self.ctc_weight = cfg.label_smoothing, cfg.ctc_weight
         self.kt_weight = task.model.kt_weight if cfg.kt_weight is None else cfg.kt_weight
-        if self.kt_weight and task.is_training and task.folder.split("dev").sentence_embeddings is None:
+        if (
+            self.kt_weight
+            and task.is_training
+            and task.folder.split("dev").sentence_embeddings is None
+        ):
             raise InputError(
                 f"knowledge transfer needs sentence embeddings, and {task.folder.path} has none. "
                 f"Add them with `slt prepare teacher {task.folder.path}`, or pass --kt-weight 0."
@@ -66,11 +72,17 @@ class SignCriterion(FairseqCriterion):
     def check_fits(self, network: Network) -> None:
         """Refuse a network with a part that this criterion would leave untrained."""
         if getattr(network, "change_head", None) is not None:
-            raise InputError("this model has a change head, which only --criterion prefix_distillation trains.")
+            raise InputError(
+                "this model has a change head, which only --criterion prefix_distillation trains."
+            )
         if getattr(network, "boundaries", None) is not None:
-            raise InputError("this model has a boundary predictor, which only --criterion ctc_distillation trains.")
+            raise InputError(
+                "this model has a boundary predictor, which only --criterion ctc_distillation trains."
+            )
 
-    def forward(self, model: Any, sample: dict[str, Any], reduce: bool = True) -> tuple[Tensor, int, dict[str, Any]]:
+    def forward(
+        self, model: Any, sample: dict[str, Any], reduce: bool = True
+    ) -> tuple[Tensor, int, dict[str, Any]]:
         loss, log = model(self._loss, Batch.of(sample))
         clips = sample["nsentences"]
         return loss, clips, {**log, "nsentences": clips, "ntokens": sample["ntokens"]}
@@ -92,7 +104,10 @@ class SignCriterion(FairseqCriterion):
         terms = self.translation_terms(run)
         if self.kt_weight and batch.sentence_embeddings is not None:
             clips = run.network.pooling(encoding.states, encoding.layout)
-            terms["kt"] = Term(self.kt_weight, len(clips) * losses.knowledge_transfer(clips, batch.sentence_embeddings))
+            terms["kt"] = Term(
+                self.kt_weight,
+                len(clips) * losses.knowledge_transfer(clips, batch.sentence_embeddings),
+            )
         if run.network.ctc is not None:
             terms["ctc"] = Term(self.ctc_weight, self._ctc(run, run.network.ctc(encoding.states)))
         return terms
@@ -107,7 +122,9 @@ class SignCriterion(FairseqCriterion):
         run.counts["ctc_skipped"] = int(np.sum(~usable))
         if not self.training:
             paths = logits.argmax(-1).split(steps.lengths.tolist())
-            found = [[gloss for gloss, _ in groupby(path.tolist()) if gloss != BLANK] for path in paths]
+            found = [
+                [gloss for gloss, _ in groupby(path.tolist()) if gloss != BLANK] for path in paths
+            ]
             pairs = [pair for pair in zip(found, glosses.sequences()) if pair[1]]
             run.counts["gloss_edits"] = sum(Levenshtein.distance(*pair) for pair in pairs)
             run.counts["glosses"] = glosses.layout.rows
@@ -130,7 +147,10 @@ class SignCriterion(FairseqCriterion):
 
 
 def summed(logs: list[dict[str, Any]]) -> dict[str, Any]:
-    return {key: sum(log[key] for log in logs[1:]) + value if logs[1:] else value for key, value in logs[0].items()}
+    return {
+        key: sum(log[key] for log in logs[1:]) + value if logs[1:] else value
+        for key, value in logs[0].items()
+    }
 
 
 def log_ratio(key: str, total: Any, count: Any) -> None:

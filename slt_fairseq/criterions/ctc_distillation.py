@@ -7,10 +7,17 @@ import torch
 from fairseq.criterions import register_criterion
 from torch import Tensor
 
-from slt_fairseq.criterions.base import Pass, SignCriterion, SignCriterionConfig, Term, log_ratio, summed
-from slt_fairseq.errors import exit_on_bad_input
+from slt_fairseq.common.errors import exit_on_bad_input
+from slt_fairseq.common.options import option, require_at_least, require_choice
+from slt_fairseq.criterions.base import (
+    Pass,
+    SignCriterion,
+    SignCriterionConfig,
+    Term,
+    log_ratio,
+    summed,
+)
 from slt_fairseq.nn import losses
-from slt_fairseq.nn.config import option, require_at_least, require_choice
 from slt_fairseq.nn.network import Network
 from slt_fairseq.nn.simultaneous import SimultaneousNetwork
 
@@ -19,9 +26,13 @@ from slt_fairseq.nn.simultaneous import SimultaneousNetwork
 class CtcDistillationConfig(SignCriterionConfig):
     boundary_weight: float = option(1.0, "weight of the boundary predictor's loss")
     teacher: Optional[str] = option(None, "checkpoint of an offline model with the same vocabulary")
-    distill: str = option("token", "token: the teacher's distributions; sequence: its beam output; both")
+    distill: str = option(
+        "token", "token: the teacher's distributions; sequence: its beam output; both"
+    )
     distill_weight: float = option(0.4, "weight of distillation, with a teacher")
-    translation_weight: float = option(0.6, "weight of translation, with a teacher; without one it is 1")
+    translation_weight: float = option(
+        0.6, "weight of translation, with a teacher; without one it is 1"
+    )
     distill_temperature: float = option(1.0, "τ of token-level distillation")
 
 
@@ -37,7 +48,9 @@ class CtcDistillation(SignCriterion):
         self.boundary_weight, self.temperature = cfg.boundary_weight, cfg.distill_temperature
         self.distill_weight, self.translation_weight = cfg.distill_weight, cfg.translation_weight
         self.by_token = cfg.distill != "sequence"
-        if cfg.teacher and task.is_training:  # the task holds it, since fairseq saves a criterion's submodules
+        if (
+            cfg.teacher and task.is_training
+        ):  # the task holds it, since fairseq saves a criterion's submodules
             task.load_teacher(cfg.teacher, translates=cfg.distill != "token")
 
     def check_fits(self, network: Network) -> None:
@@ -47,7 +60,9 @@ class CtcDistillation(SignCriterion):
     def terms(self, run: Pass) -> dict[str, Term]:
         terms = super().terms(run)
         if run.encoding.weights is not None:
-            terms["boundary"] = Term(self.boundary_weight, self._boundary(run, run.encoding.weights))
+            terms["boundary"] = Term(
+                self.boundary_weight, self._boundary(run, run.encoding.weights)
+            )
         return terms
 
     def _boundary(self, run: Pass, weights: Tensor) -> Tensor:
@@ -58,7 +73,9 @@ class CtcDistillation(SignCriterion):
         if network.gloss_decoder is not None and glosses.layout.rows:
             logits = network.gloss_decoder(run.encoding, glosses.layout)
             loss = loss + losses.smoothed_cross_entropy(logits, glosses.symbols, 0.0)
-        elif network.gloss_decoder is not None:  # distributed training wants a gradient for every weight
+        elif (
+            network.gloss_decoder is not None
+        ):  # distributed training wants a gradient for every weight
             loss = loss + 0 * sum(weight.sum() for weight in network.gloss_decoder.parameters())
         if not self.training:
             segments = run.encoding.segment_counts()[:, 0]
@@ -75,7 +92,9 @@ class CtcDistillation(SignCriterion):
         if not self.has_teacher:
             return super().translation_terms(run)
         return {
-            "translation": Term(self.translation_weight, self.cross_entropy(run.logits, run.batch.text)),
+            "translation": Term(
+                self.translation_weight, self.cross_entropy(run.logits, run.batch.text)
+            ),
             "distill": Term(self.distill_weight, self._distillation(run)),
         }
 
@@ -84,14 +103,24 @@ class CtcDistillation(SignCriterion):
         batch, teacher = run.batch, self.task.teacher
         if teacher.decoder.output.weight.device != batch.frames.device:
             teacher.to(batch.frames.device)
-        return teacher.logits(teacher.encode(batch.frames, batch.layout), batch.text.previous, batch.text.layout)
+        return teacher.logits(
+            teacher.encode(batch.frames, batch.layout), batch.text.previous, batch.text.layout
+        )
 
     def _distillation(self, run: Pass) -> Tensor:
         """The mean of the forms in use."""
         batch = run.batch
-        forms = [losses.distillation(run.logits, self.teacher_logits(run), self.temperature)] if self.by_token else []
+        forms = (
+            [losses.distillation(run.logits, self.teacher_logits(run), self.temperature)]
+            if self.by_token
+            else []
+        )
         if (text := batch.teacher_text) is not None:
-            forms.append(self.cross_entropy(run.network.logits(run.encoding, text.previous, text.layout), text))
+            forms.append(
+                self.cross_entropy(
+                    run.network.logits(run.encoding, text.previous, text.layout), text
+                )
+            )
         return torch.stack(forms).mean()
 
     @classmethod

@@ -7,12 +7,12 @@ import torch
 import torch.nn.functional as F
 from fairseq.criterions import register_criterion
 
+from slt_fairseq.common.errors import InputError, exit_on_bad_input
+from slt_fairseq.common.options import option, require_choice
 from slt_fairseq.criterions.base import Pass, Term
 from slt_fairseq.criterions.ctc_distillation import CtcDistillation, CtcDistillationConfig
-from slt_fairseq.errors import InputError, exit_on_bad_input
 from slt_fairseq.nn import losses
 from slt_fairseq.nn.attention import Sight
-from slt_fairseq.nn.config import option, require_choice
 from slt_fairseq.nn.layout import Layout
 from slt_fairseq.nn.network import Encoding, Network, steps_before
 from slt_fairseq.nn.simultaneous import SimultaneousNetwork
@@ -39,7 +39,9 @@ class PrefixDistillation(CtcDistillation):
 
     def check_fits(self, network: Network) -> None:
         if getattr(network, "change_head", None) is None:
-            raise InputError("--criterion prefix_distillation needs a simultaneous model with --change-head.")
+            raise InputError(
+                "--criterion prefix_distillation needs a simultaneous model with --change-head."
+            )
 
     def translation_terms(self, run: Pass) -> dict[str, Term]:
         network, encoding, text = run.network, run.encoding, run.batch.text
@@ -49,7 +51,9 @@ class PrefixDistillation(CtcDistillation):
         prefixes = random_prefixes(encoding, text.layout, self.training)
         # With the same dropout in both, they differ only by what they have seen.
         with torch.random.fork_rng([device] if device.type == "cuda" else []):
-            whole = decoder.output(decoder(text.previous, text.layout, source, Sight.whole(encoding.layout)))
+            whole = decoder.output(
+                decoder(text.previous, text.layout, source, Sight.whole(encoding.layout))
+            )
         states = decoder(text.previous, text.layout, source, prefixes)
         prefix = decoder.output(states)
 
@@ -64,7 +68,9 @@ class PrefixDistillation(CtcDistillation):
         }
         if self.has_teacher:
             target = self.teacher_logits(run)
-            distilled = [losses.distillation(logits, target, self.temperature) for logits in (prefix, whole)]
+            distilled = [
+                losses.distillation(logits, target, self.temperature) for logits in (prefix, whole)
+            ]
             terms["distill"] = Term(self.distill_weight / 2, torch.stack(distilled).sum())
         return terms
 
@@ -73,7 +79,9 @@ def random_prefixes(encoding: Encoding, text: Layout, training: bool) -> Sight:
     """Each token sees the share `start + slope · (its place in the sentence)` of its clip's segments."""
     assert encoding.segments is not None
     draws = (
-        torch.rand(2, text.batch, 1, device=text.device) if training else torch.full((2, 1, 1), 0.5, device=text.device)
+        torch.rand(2, text.batch, 1, device=text.device)
+        if training
+        else torch.full((2, 1, 1), 0.5, device=text.device)
     )
     start, slope = 0.7 * draws[0] - 0.1, draws[1] + 0.4
     shares = start + slope * torch.arange(text.longest, device=text.device) / text.sizes

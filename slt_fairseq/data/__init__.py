@@ -1,1 +1,1 @@
-"""Prepared folders, tokenisers and the readers of other formats."""
+"""The prepared folder, read and written, and its batches."""

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from slt_fairseq.nn.layout import Layout
-from slt_fairseq.nn.symbols import BOS
+from slt_fairseq.text.symbols import BOS
 
 
 def pack_symbols(sequences: Sequence[Sequence[int]]) -> dict[str, Any]:
@@ -31,7 +31,11 @@ class Symbols:
 
     @classmethod
     def of(cls, packed: dict[str, Any]) -> "Symbols":
-        return cls(packed["symbols"], packed["previous"], Layout(packed["lengths"], packed["symbols"].device))
+        return cls(
+            packed["symbols"],
+            packed["previous"],
+            Layout(packed["lengths"], packed["symbols"].device),
+        )
 
     def sequences(self) -> list[list[int]]:
         return [part.tolist() for part in self.symbols.split(self.layout.lengths.tolist())]

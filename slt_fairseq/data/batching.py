@@ -6,7 +6,10 @@ import numpy as np
 
 
 def group(
-    order: Iterable[int], lengths: Sequence[int] | np.ndarray, max_clips: int | None, max_frames: int | None
+    order: Iterable[int],
+    lengths: Sequence[int] | np.ndarray,
+    max_clips: int | None,
+    max_frames: int | None,
 ) -> list[list[int]]:
     """Cut `order` into batches. `max_frames` counts padding; a longer clip gets a batch of its own."""
     batches: list[list[int]] = []
@@ -14,7 +17,11 @@ def group(
     for index in order:
         size = len(batches[-1]) + 1 if batches else 0
         longest = max(longest, lengths[index])
-        if not batches or size > (max_clips or size) or size * longest > (max_frames or size * longest):
+        if (
+            not batches
+            or size > (max_clips or size)
+            or size * longest > (max_frames or size * longest)
+        ):
             batches.append([])
             longest = lengths[index]
         batches[-1].append(int(index))

@@ -4,10 +4,10 @@ import base64
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from slt_fairseq.data.clip import FeatureSpec
-from slt_fairseq.data.text import Normalizer, Tokenizer, Vocabulary
-from slt_fairseq.errors import InputError
-from slt_fairseq.video.extractor import Extractor
+from slt_fairseq.common.errors import InputError
+from slt_fairseq.features.extractor import Extractor
+from slt_fairseq.features.frames import FeatureSpec
+from slt_fairseq.text.tokenizer import Normalizer, Tokenizer, Vocabulary
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,21 @@ class Description:
             base64.b64decode(vocabularies["sentencepiece"]),
         )
         glosses = Vocabulary(tuple(vocabularies["gloss"]))
-        return cls(FeatureSpec(**plain["features"]), tokenizer, glosses, text["longest"], plain["fingerprint"])
+        return cls(
+            FeatureSpec(**plain["features"]),
+            tokenizer,
+            glosses,
+            text["longest"],
+            plain["fingerprint"],
+        )
 
     def require_same_features(self, corpus: "Description") -> None:
         """Refuse a corpus whose frames are not what this model was trained on."""
         ours, theirs = self.features, corpus.features
         if ours.width != theirs.width:
-            raise InputError(f"it was trained on feature width {ours.width}, but the corpus has {theirs.width}.")
+            raise InputError(
+                f"it was trained on feature width {ours.width}, but the corpus has {theirs.width}."
+            )
         if ours.extractor and theirs.extractor:
             Extractor.from_plain(ours.extractor).require_same(
                 Extractor.from_plain(theirs.extractor), "it was trained on"
@@ -64,7 +72,9 @@ class Description:
         self.require_same_features(corpus)
         ours, theirs = self.features.frame_ms, corpus.features.frame_ms
         if ours != theirs:
-            raise InputError(f"it was trained on {ours:g} ms a frame, but the corpus has {theirs:g}.")
+            raise InputError(
+                f"it was trained on {ours:g} ms a frame, but the corpus has {theirs:g}."
+            )
         own, other = self.tokenizer, corpus.tokenizer
         if (own.kind, own.vocabulary) != (other.kind, other.vocabulary):
             raise InputError(

@@ -8,13 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from slt_fairseq.common.errors import InputError
+from slt_fairseq.common.files import read_lines, read_text
 from slt_fairseq.data.description import Description
-from slt_fairseq.errors import InputError
-from slt_fairseq.files import read_lines, read_text
 
 FORMAT_VERSION = 1
 SPLITS = ("train", "dev", "test")
-CONFIG, VOCABULARIES, VECTORS, TEACHER = "config.json", "vocabularies.json", "vectors.npy", "teacher"
+CONFIG, VOCABULARIES, VECTORS, TEACHER = (
+    "config.json",
+    "vocabularies.json",
+    "vectors.npy",
+    "teacher",
+)
 FEATURE_TYPE = np.dtype("<f4")
 
 
@@ -51,8 +56,13 @@ class Split:
             raise InputError(f"{manifest} is damaged. Prepare the folder again.") from None
         self.lengths = np.array([entry.frames for entry in self.entries])
         self._starts = np.cumsum(self.lengths) - self.lengths
-        if not features.is_file() or features.stat().st_size != self.lengths.sum() * width * FEATURE_TYPE.itemsize:
-            raise InputError(f"{features} does not hold the frames that {manifest.name} lists. Is it a partial copy?")
+        if (
+            not features.is_file()
+            or features.stat().st_size != self.lengths.sum() * width * FEATURE_TYPE.itemsize
+        ):
+            raise InputError(
+                f"{features} does not hold the frames that {manifest.name} lists. Is it a partial copy?"
+            )
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -62,7 +72,9 @@ class Split:
 
     @cached_property
     def _features(self) -> np.ndarray:
-        return np.asarray(np.memmap(self.folder / features_name(self.name), FEATURE_TYPE, "r")).reshape(-1, self.width)
+        return np.asarray(
+            np.memmap(self.folder / features_name(self.name), FEATURE_TYPE, "r")
+        ).reshape(-1, self.width)
 
     def frames(self, index: int) -> np.ndarray:
         """A read-only (frames, width) view."""
@@ -83,7 +95,9 @@ class PreparedFolder:
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         if not (self.path / CONFIG).is_file():
-            raise InputError(f"{path} is not a prepared folder: it has no {CONFIG}. Make one with `slt prepare`.")
+            raise InputError(
+                f"{path} is not a prepared folder: it has no {CONFIG}. Make one with `slt prepare`."
+            )
         config, vocabularies = read_text(self.path / CONFIG), read_text(self.path / VOCABULARIES)
         try:
             plain = {**json.loads(config), "vocabularies": json.loads(vocabularies)}
@@ -95,12 +109,16 @@ class PreparedFolder:
             self.description = Description.from_plain(plain)
             self.split_names: list[str] = plain["splits"]
         except (json.JSONDecodeError, KeyError, TypeError):
-            raise InputError(f"{path}: {CONFIG} or {VOCABULARIES} is damaged. Prepare the folder again.") from None
+            raise InputError(
+                f"{path}: {CONFIG} or {VOCABULARIES} is damaged. Prepare the folder again."
+            ) from None
 
     def split(self, name: str) -> Split:
         name = "dev" if name == "valid" else name
         if name not in self.split_names:
-            raise InputError(f"{self.path} has no split {name!r}, only {', '.join(self.split_names)}.")
+            raise InputError(
+                f"{self.path} has no split {name!r}, only {', '.join(self.split_names)}."
+            )
         return Split(self.path, name, self.description.features.width)
 
     def word_vectors(self) -> np.ndarray | None:

@@ -2,16 +2,18 @@
 
 import numpy as np
 
+from slt_fairseq.common.errors import InputError, first_line
+from slt_fairseq.common.files import staged, write_lines
 from slt_fairseq.data.prepared import TEACHER, PreparedFolder
-from slt_fairseq.errors import InputError, first_line
-from slt_fairseq.files import staged, write_lines
 
 GASLT_TEACHER = "sentence-transformers/distiluse-base-multilingual-cased-v1"
 
 
 def add_sentence_embeddings(folder: PreparedFolder, model: str, overwrite: bool = False) -> None:
     if (folder.path / TEACHER).exists() and not overwrite:
-        raise InputError(f"{folder.path} already has sentence embeddings. Pass --overwrite to replace them.")
+        raise InputError(
+            f"{folder.path} already has sentence embeddings. Pass --overwrite to replace them."
+        )
     texts = {name: folder.split(name).texts for name in folder.split_names}
     distinct = list(dict.fromkeys(text for split in texts.values() for text in split))
     embeddings = _embed(distinct, model)
@@ -34,4 +36,6 @@ def _embed(texts: list[str], model: str) -> np.ndarray:
             f"cannot load the teacher {model} ({first_line(error)}). --teacher none goes without one."
         ) from None
     use_fast_linears(encoder)
-    return np.asarray(encoder.encode(texts, batch_size=64, show_progress_bar=True), dtype=np.float32)
+    return np.asarray(
+        encoder.encode(texts, batch_size=64, show_progress_bar=True), dtype=np.float32
+    )

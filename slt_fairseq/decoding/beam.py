@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from slt_fairseq.errors import InputError
+from slt_fairseq.common.errors import InputError
 from slt_fairseq.nn.attention import Sight
 from slt_fairseq.nn.decoder import Decoder, DecoderState
 from slt_fairseq.nn.layout import on_device
 from slt_fairseq.nn.network import Encoding
-from slt_fairseq.nn.symbols import BOS, EOS, PAD, UNK
+from slt_fairseq.text.symbols import BOS, EOS, PAD, UNK
 
 MAX_BEAM = 100
 
@@ -28,13 +28,19 @@ class Search:
 
     def __post_init__(self) -> None:
         if not isinstance(self.beam, int | np.integer) or not 1 <= self.beam <= MAX_BEAM:
-            raise InputError(f"the beam must be a whole number from 1 to {MAX_BEAM}, not {self.beam!r}.")
+            raise InputError(
+                f"the beam must be a whole number from 1 to {MAX_BEAM}, not {self.beam!r}."
+            )
         if not 1 <= self.nbest <= self.beam:
             raise InputError(f"--nbest must be from 1 to the beam, {self.beam}, not {self.nbest}.")
         if not 0 <= self.lenpen <= 10:
-            raise InputError(f"the length penalty must be from 0 (none, the papers' -1) to 10, not {self.lenpen}.")
+            raise InputError(
+                f"the length penalty must be from 0 (none, the papers' -1) to 10, not {self.lenpen}."
+            )
         if not 0 <= self.min_len <= self.max_len:
-            raise InputError(f"the least length, {self.min_len}, must be from 0 to the greatest, {self.max_len}.")
+            raise InputError(
+                f"the least length, {self.min_len}, must be from 0 to the greatest, {self.max_len}."
+            )
 
     def penalty(self, length: int) -> float:
         return float(((5 + length) / 6) ** self.lenpen)
@@ -83,7 +89,9 @@ def beam_search(
             reach = reach.index_select(0, on_device(beams.clips, device))
         history = Sight(allowed=on_device(beams.ancestry, device) if search.beam > 1 else None)
         previous = on_device(beams.previous, device)
-        log_probs = next_log_probs(decoder, decoder.step(state, previous, position, history, Sight(reach)))
+        log_probs = next_log_probs(
+            decoder, decoder.step(state, previous, position, history, Sight(reach))
+        )
         if position < search.min_len:
             log_probs[:, EOS] = -math.inf
         if position == search.max_len:
@@ -127,19 +135,30 @@ class _Beams:
         totals = self.totals.repeat(options, 1) + log_probs
         ranked = np.argsort(-totals, kind="stable")[:, : 2 * search.beam]
         totals, ends = totals[rows, ranked], tokens[rows, ranked] == EOS
-        for row, rank in zip(*np.nonzero(ends[:, : search.beam] & (totals[:, : search.beam] > -math.inf))):
+        for row, rank in zip(
+            *np.nonzero(ends[:, : search.beam] & (totals[:, : search.beam] > -math.inf))
+        ):
             choice = ranked[row, rank]
-            self._finish(row, choice // options, log_probs[row, choice], totals[row, rank] / search.penalty(length))
+            self._finish(
+                row,
+                choice // options,
+                log_probs[row, choice],
+                totals[row, rank] / search.penalty(length),
+            )
         ranks = np.argsort(ends, kind="stable")[:, : search.beam]
         totals = np.where(ends, -math.inf, totals)[rows, ranks]
         going_on = self._can_win(totals[:, 0], length)
         rows, choices = rows[going_on], ranked[rows, ranks][going_on]
         parents = choices // options
-        own = np.broadcast_to(np.eye(choices.shape[1], dtype=bool), (*choices.shape, choices.shape[1]))
+        own = np.broadcast_to(
+            np.eye(choices.shape[1], dtype=bool), (*choices.shape, choices.shape[1])
+        )
         self.previous, self.totals = tokens[rows, choices], totals[going_on]
         self.ancestry = np.concatenate([self.ancestry[rows, parents], own], -1)
         self.tokens = np.concatenate([self.tokens[rows, parents], self.previous[..., None]], -1)
-        self.log_probs = np.concatenate([self.log_probs[rows, parents], log_probs[rows, choices][..., None]], -1)
+        self.log_probs = np.concatenate(
+            [self.log_probs[rows, parents], log_probs[rows, choices][..., None]], -1
+        )
         self.clips = self.clips[going_on]
         return going_on
 

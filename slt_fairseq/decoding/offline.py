@@ -11,16 +11,22 @@ from slt_fairseq.nn.network import Encoding, Network
 
 
 @torch.inference_mode()
-def encode_clips(network: Network, clips: Sequence[np.ndarray], waitk: int | None = None) -> Encoding:
+def encode_clips(
+    network: Network, clips: Sequence[np.ndarray], waitk: int | None = None
+) -> Encoding:
     device = network.decoder.output.weight.device
     frames = torch.from_numpy(np.concatenate(clips)).to(device)
     return network.encode(frames, Layout([len(clip) for clip in clips], device), waitk)
 
 
 @torch.inference_mode()
-def translate_clips(network: Network, clips: Sequence[np.ndarray], search: Search) -> list[Hypothesis]:
+def translate_clips(
+    network: Network, clips: Sequence[np.ndarray], search: Search
+) -> list[Hypothesis]:
     """The best hypothesis of each clip in one batch."""
-    return [found[0] for found in search_clips(network.decoder, encode_clips(network, clips), search)]
+    return [
+        found[0] for found in search_clips(network.decoder, encode_clips(network, clips), search)
+    ]
 
 
 class WholeSentence:
@@ -35,5 +41,7 @@ class WholeSentence:
         self._frames.append(frame)
 
     def finish(self) -> None:
-        [best] = translate_clips(self.network, [torch.stack(self._frames).cpu().numpy()], self.search)
+        [best] = translate_clips(
+            self.network, [torch.stack(self._frames).cpu().numpy()], self.search
+        )
         self.tokens = best.tokens[:-1]

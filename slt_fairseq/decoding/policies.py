@@ -12,14 +12,16 @@ from typing import TypeVar
 
 from torch import Tensor
 
-from slt_fairseq.errors import InputError
+from slt_fairseq.common.errors import InputError
 from slt_fairseq.nn.simultaneous import SimultaneousNetwork
 
 
 @dataclass(frozen=True)
 class Prediction:
     log_probs: Tensor  # (vocabulary,), for the next token
-    change: float | None  # from 0 to 1: how much the rest of the clip is expected to change them; needs --change-head
+    change: (
+        float | None
+    )  # from 0 to 1: how much the rest of the clip is expected to change them; needs --change-head
 
 
 @dataclass
@@ -39,7 +41,9 @@ class Moment:
 class Policy(ABC):
     """One instance serves many streams, so it must keep no state of its own."""
 
-    first_block = 1  # segments that close before the policy is first asked; they are re-encoded together
+    first_block = (
+        1  # segments that close before the policy is first asked; they are re-encoded together
+    )
 
     @abstractmethod
     def should_write(self, moment: Moment) -> bool:
@@ -109,7 +113,9 @@ def parse_policy(spec: str) -> Policy:
         named = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
         bound = signature.bind(*map(ast.literal_eval, call.args), **named)
     except (SyntaxError, ValueError, TypeError, AssertionError):
-        raise InputError(f"{spec!r} does not fit the form {name}:{','.join(signature.parameters)}.") from None
+        raise InputError(
+            f"{spec!r} does not fit the form {name}:{','.join(signature.parameters)}."
+        ) from None
     return POLICIES[name](*bound.args, **bound.kwargs)
 
 
@@ -118,5 +124,7 @@ def parse_lags(text: str) -> list[int]:
     try:
         lags = [int(part) for part in str(text).split(",")]
     except ValueError:
-        raise InputError(f"--waitk must be whole numbers such as 3 or 1,3,5,7, not {text!r}.") from None
+        raise InputError(
+            f"--waitk must be whole numbers such as 3 or 1,3,5,7, not {text!r}."
+        ) from None
     return [WaitK(k).first_block for k in lags]

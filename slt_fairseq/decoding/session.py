@@ -12,7 +12,7 @@ from slt_fairseq.nn.attention import Sight
 from slt_fairseq.nn.decoder import full_layout
 from slt_fairseq.nn.embedding import add_positions
 from slt_fairseq.nn.simultaneous import SimultaneousNetwork
-from slt_fairseq.nn.symbols import BOS, EOS
+from slt_fairseq.text.symbols import BOS, EOS
 
 
 class Session:
@@ -30,10 +30,15 @@ class Session:
         self.device = network.decoder.output.weight.device
         self._frames: list[Tensor] = []  # not yet a whole step
         self._step_before: list[Tensor] = []  # its frames, for velocities
-        self._inputs: list[Tensor] = []  # steps that the decoder cannot see yet, and their first pass
+        self._inputs: list[
+            Tensor
+        ] = []  # steps that the decoder cannot see yet, and their first pass
         self._states: list[Tensor] = []
         self._weight = 0.0
-        self._first_pass, self._second_pass = network.encoder.stack.new_caches(), network.encoder.stack.new_caches()
+        self._first_pass, self._second_pass = (
+            network.encoder.stack.new_caches(),
+            network.encoder.stack.new_caches(),
+        )
         self._decoder = network.decoder.new_state()
 
     @torch.inference_mode()
@@ -60,7 +65,9 @@ class Session:
         self.tokens += rest.tokens[:-1]
         self.log_probs += rest.log_probs
         return Hypothesis(
-            [*self.tokens, EOS], self.log_probs, sum(self.log_probs) / search.penalty(len(self.log_probs))
+            [*self.tokens, EOS],
+            self.log_probs,
+            sum(self.log_probs) / search.penalty(len(self.log_probs)),
         )
 
     def _read_step(self) -> bool:
@@ -83,7 +90,9 @@ class Session:
         network, layout = self.network, full_layout(1, len(self._inputs), self.device)
         memory = torch.cat(self._states)
         if network.config.fusion != "none":
-            second = network.encoder.stack(torch.cat(self._inputs), layout, Sight(), self._second_pass)
+            second = network.encoder.stack(
+                torch.cat(self._inputs), layout, Sight(), self._second_pass
+            )
             memory = network.fuse(memory, second)
         network.decoder.read(self._decoder, memory, layout)
         self._inputs, self._states = [], []
@@ -105,4 +114,7 @@ class Session:
         previous = torch.full((1, 1), self.tokens[-1] if self.tokens else BOS, device=self.device)
         state = decoder.step(self._decoder, previous, len(self.tokens), Sight(), Sight())
         head = self.network.change_head
-        return Prediction(next_log_probs(decoder, state)[0], None if head is None else float(head(state).sigmoid()))
+        return Prediction(
+            next_log_probs(decoder, state)[0],
+            None if head is None else float(head(state).sigmoid()),
+        )

@@ -12,7 +12,12 @@ def cumulative_attention_diagonality(weights: np.ndarray) -> float:
 
 def average_similarity_difference(clips: np.ndarray, sentences: np.ndarray) -> float:
     """ASD: the mean over pairs of |cos(e_i, e_j) - cos(s_i, s_j)|. Both are (clips, any width)."""
-    e, s = (rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12) for rows in (clips, sentences))
-    blocks = [slice(start, start + 1024) for start in range(0, len(e), 1024)]  # never the whole square at once
+    e, s = (
+        rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12)
+        for rows in (clips, sentences)
+    )
+    blocks = [
+        slice(start, start + 1024) for start in range(0, len(e), 1024)
+    ]  # never the whole square at once
     total = sum(float(np.abs(e[block] @ e.T - s[block] @ s.T).sum()) for block in blocks)
     return total / max(len(e) * (len(e) - 1), 1)

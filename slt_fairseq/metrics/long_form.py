@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from slt_fairseq.errors import require_extra
+from slt_fairseq.common.errors import require_extra
 
 
 def realign(output: Sequence[str], references: Sequence[Sequence[str]]) -> list[range]:
@@ -13,10 +13,15 @@ def realign(output: Sequence[str], references: Sequence[Sequence[str]]) -> list[
     # As numbers, since the library gives some strings a meaning of its own.
     numbers: dict[str, int] = {}
     hypothesis, *lines = (
-        " ".join(str(numbers.setdefault(w, len(numbers))) for w in words) for words in (output, *references)
+        " ".join(str(numbers.setdefault(w, len(numbers))) for w in words)
+        for words in (output, *references)
     )
     with _quiet():
-        counts = [len(line.split()) for line in align("\n".join(lines), hypothesis).split("\n")] if output else []
+        counts = (
+            [len(line.split()) for line in align("\n".join(lines), hypothesis).split("\n")]
+            if output
+            else []
+        )
     runs, start = [], 0
     for count in (counts + [0] * len(references))[: len(references)]:
         runs.append(range(start, start + count))

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from rapidfuzz.distance import LCSseq, Levenshtein
 from sacrebleu.metrics import BLEU, CHRF
 
-from slt_fairseq.errors import InputError
-from slt_fairseq.writing import is_unspaced
+from slt_fairseq.common.errors import InputError
+from slt_fairseq.text.scripts import is_unspaced
 
 ORDERS = (1, 2, 3, 4)
 ROUGE_BETA = 1.2
@@ -42,13 +42,22 @@ def standard_metrics(unit: str) -> tuple[BLEU, CHRF]:
 def rouge_l(hypothesis: Sequence[str], reference: Sequence[str]) -> float:
     """One sentence's F score as COCO captions defines it, from 0 to 1."""
     common = LCSseq.similarity(hypothesis, reference)
-    return (1 + ROUGE_BETA**2) * common / (len(hypothesis) + ROUGE_BETA**2 * len(reference)) if common else 0.0
+    return (
+        (1 + ROUGE_BETA**2) * common / (len(hypothesis) + ROUGE_BETA**2 * len(reference))
+        if common
+        else 0.0
+    )
 
 
 def tally(hypotheses: Sequence[str], references: Sequence[str], unit: str) -> dict[str, float]:
     """Counts that can be added up over batches and processes, for `from_tally`."""
-    pairs = [(units(hypothesis, unit), units(reference, unit)) for hypothesis, reference in zip(hypotheses, references)]
-    bleu = papers_bleu().corpus_score([" ".join(h) for h, _ in pairs], [[" ".join(r) for _, r in pairs]])
+    pairs = [
+        (units(hypothesis, unit), units(reference, unit))
+        for hypothesis, reference in zip(hypotheses, references)
+    ]
+    bleu = papers_bleu().corpus_score(
+        [" ".join(h) for h, _ in pairs], [[" ".join(r) for _, r in pairs]]
+    )
     return {
         **{f"matches{order}": bleu.counts[order - 1] for order in ORDERS},
         **{f"ngrams{order}": bleu.totals[order - 1] for order in ORDERS},
@@ -61,10 +70,17 @@ def tally(hypotheses: Sequence[str], references: Sequence[str], unit: str) -> di
 
 
 def from_tally(counts: Mapping[str, float]) -> dict[str, float]:
-    matches, ngrams = ([round(counts[f"{name}{order}"]) for order in ORDERS] for name in ("matches", "ngrams"))
+    matches, ngrams = (
+        [round(counts[f"{name}{order}"]) for order in ORDERS] for name in ("matches", "ngrams")
+    )
     lengths = round(counts["written"]), round(counts["expected"])
     return {
-        **{f"bleu{n}": BLEU.compute_bleu(matches[:n], ngrams[:n], *lengths, max_ngram_order=n).score for n in ORDERS},
+        **{
+            f"bleu{n}": BLEU.compute_bleu(
+                matches[:n], ngrams[:n], *lengths, max_ngram_order=n
+            ).score
+            for n in ORDERS
+        },
         "rouge_l": 100 * counts["rouge"] / max(counts["sentences"], 1),
         "wer": 100 * counts["edits"] / max(counts["expected"], 1),
     }
@@ -79,7 +95,12 @@ class Report:
     empty: int
 
     def to_plain(self) -> dict[str, object]:
-        details = {"signatures": self.signatures, "unit": self.unit, "sentences": self.sentences, "empty": self.empty}
+        details = {
+            "signatures": self.signatures,
+            "unit": self.unit,
+            "sentences": self.sentences,
+            "empty": self.empty,
+        }
         return {**self.scores, **details}
 
     def line(self) -> str:
@@ -88,7 +109,9 @@ class Report:
 
 def score(hypotheses: Sequence[str], references: Sequence[str], unit: str | None = None) -> Report:
     if len(hypotheses) != len(references) or not references:
-        raise InputError(f"there are {len(hypotheses)} hypotheses for {len(references)} references.")
+        raise InputError(
+            f"there are {len(hypotheses)} hypotheses for {len(references)} references."
+        )
     unit = unit or unit_of(references)
     scores = from_tally(tally(hypotheses, references, unit))
     signatures = {"bleu4": f"case:lc|tok:{'char' if unit == 'char' else 'none'}|smooth:none"}
@@ -106,4 +129,7 @@ def score_groups(
     groups: dict[str, list[tuple[str, str]]] = {}
     for label, *pair in zip(labels, hypotheses, references):
         groups.setdefault(label.strip(), []).append((pair[0], pair[1]))
-    return {label: score([h for h, _ in pairs], [r for _, r in pairs], unit) for label, pairs in sorted(groups.items())}
+    return {
+        label: score([h for h, _ in pairs], [r for _, r in pairs], unit)
+        for label, pairs in sorted(groups.items())
+    }

@@ -28,7 +28,9 @@ def compare(
     """For each system, an estimate of each of COMPARED."""
     logging.getLogger("sacrebleu").setLevel(logging.ERROR)
     raw: Sequence[Sequence[str]] = [*systems, references]
-    tokenized: Sequence[Sequence[str]] = [[" ".join(quality.units(text, unit)) for text in texts] for texts in raw]
+    tokenized: Sequence[Sequence[str]] = [
+        [" ".join(quality.units(text, unit)) for text in texts] for texts in raw
+    ]
     bleu, chrf = quality.standard_metrics(unit)
     metrics = {
         "bleu4": (quality.papers_bleu(), tokenized),
@@ -44,11 +46,21 @@ def compare(
 def _test(metric: Metric, texts: Sequence[Sequence[str]], samples: int) -> list[Estimate]:
     *systems, references = texts
     named = [(str(number), system) for number, system in enumerate(systems)]
-    _, table = PairedTest(named, {"metric": metric}, [references], test_type="bs", n_samples=samples)()
+    _, table = PairedTest(
+        named, {"metric": metric}, [references], test_type="bs", n_samples=samples
+    )()
     results: Any = next(column for title, column in table.items() if title != "System")
     # Equal systems never differ by more than they do now, which sacreBLEU reports as the smallest p it can.
-    p_values = [None, *(1.0 if result.score == results[0].score else float(result.p_value) for result in results[1:])]
-    return [Estimate(float(result.score), float(result.ci), p) for result, p in zip(results, p_values)]
+    p_values = [
+        None,
+        *(
+            1.0 if result.score == results[0].score else float(result.p_value)
+            for result in results[1:]
+        ),
+    ]
+    return [
+        Estimate(float(result.score), float(result.ci), p) for result, p in zip(results, p_values)
+    ]
 
 
 class _Ratio(BLEU):

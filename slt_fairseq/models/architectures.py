@@ -9,7 +9,14 @@ from fairseq.models import BaseFairseqModel, register_model
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig
 from slt_fairseq.nn.network import Network
 
-SMALL = {"embed_dim": 192, "ffn_dim": 768, "heads": 4, "encoder_layers": 2, "decoder_layers": 2, "dropout": 0.15}
+SMALL = {
+    "embed_dim": 192,
+    "ffn_dim": 768,
+    "heads": 4,
+    "encoder_layers": 2,
+    "decoder_layers": 2,
+    "dropout": 0.15,
+}
 SMALL_SIMULTANEOUS = {**SMALL, "decoder_dropout": None, "gloss_decoder_layers": 1}
 JOINT = {"attention": "self", "ctc_head": "auto"}
 GLOSS_FREE = {
@@ -45,15 +52,22 @@ class SignModel(BaseFairseqModel):
         self.eval()
 
 
-def register_architecture(name: str, base: type[NetworkConfig], kt_weight: float = 0.0, **defaults: Any) -> None:
+def register_architecture(
+    name: str, base: type[NetworkConfig], kt_weight: float = 0.0, **defaults: Any
+) -> None:
     """Register `--arch NAME`: the settings of `base`, with other defaults."""
     known = {setting.name: setting for setting in fields(base)}
     changed = [
-        (key, known[key].type, field(default=value, metadata=known[key].metadata)) for key, value in defaults.items()
+        (key, known[key].type, field(default=value, metadata=known[key].metadata))
+        for key, value in defaults.items()
     ]
     title = name.title().replace("_", "")
     config = make_dataclass(f"{title}Config", changed, bases=(base, FairseqDataclass))
-    model = type(f"{title}Model", (SignModel,), {"simultaneous": base is SimultaneousConfig, "kt_weight": kt_weight})
+    model = type(
+        f"{title}Model",
+        (SignModel,),
+        {"simultaneous": base is SimultaneousConfig, "kt_weight": kt_weight},
+    )
     for made in (config, model):  # where pickle looks for them
         made.__module__ = __name__
         globals()[made.__name__] = made
@@ -67,4 +81,6 @@ register_architecture("joint_slt_small", NetworkConfig, kt_weight=0.0, **JOINT, 
 register_architecture("simulslt", SimultaneousConfig)
 register_architecture("simulslt_small", SimultaneousConfig, kt_weight=0.0, **SMALL_SIMULTANEOUS)
 register_architecture("simul_gaslt", SimultaneousConfig, kt_weight=1.0, **GLOSS_FREE)
-register_architecture("simul_gaslt_small", SimultaneousConfig, kt_weight=1.0, **GLOSS_FREE, **SMALL_SIMULTANEOUS)
+register_architecture(
+    "simul_gaslt_small", SimultaneousConfig, kt_weight=1.0, **GLOSS_FREE, **SMALL_SIMULTANEOUS
+)

@@ -12,7 +12,9 @@ from slt_fairseq.nn.dropout import dropout
 from slt_fairseq.nn.layout import Layout
 from slt_fairseq.nn.linear import Linear
 
-_EXPLICIT_UP_TO = 512  # keys. Below it, training on a CPU is up to seven times faster without the fused kernel.
+_EXPLICIT_UP_TO = (
+    512  # keys. Below it, training on a CPU is up to seven times faster without the fused kernel.
+)
 
 
 class Sight:
@@ -35,7 +37,11 @@ class Sight:
 
     def reach(self, keys: Tensor) -> Tensor:
         """The horizon as (batch or 1, 1, queries or 1, 1)."""
-        horizon = self.horizon if self.horizon is not None else torch.full((1, 1), keys.shape[2], device=keys.device)
+        horizon = (
+            self.horizon
+            if self.horizon is not None
+            else torch.full((1, 1), keys.shape[2], device=keys.device)
+        )
         return horizon[:, None, :, None]
 
     def bias(self, keys: Tensor) -> Tensor | None:
@@ -84,7 +90,9 @@ class Cache:
 def dense_attention(q: Tensor, k: Tensor, v: Tensor, sight: Sight, rate: float = 0.0) -> Tensor:
     """q: (batch, heads, queries, width); k, v: (batch, heads, keys, width). `rate` is dropout on the weights."""
     bias = sight.bias(k)
-    explicit = q.is_cpu and (q.requires_grad or q.dtype != torch.float32) and k.shape[2] <= _EXPLICIT_UP_TO
+    explicit = (
+        q.is_cpu and (q.requires_grad or q.dtype != torch.float32) and k.shape[2] <= _EXPLICIT_UP_TO
+    )
     if not explicit:
         return F.scaled_dot_product_attention(q, k, v, bias, rate)
     scores, scale = q @ k.mT, q.shape[-1] ** -0.5
@@ -94,7 +102,11 @@ def dense_attention(q: Tensor, k: Tensor, v: Tensor, sight: Sight, rate: float =
 
 def split_heads(packed: Tensor, layout: Layout, parts: int, heads: int) -> Tensor:
     """(rows, parts · width) → (parts, batch, heads, longest, head width)."""
-    return layout.pad(packed).view(layout.batch, layout.longest, parts, heads, -1).permute(2, 0, 3, 1, 4)
+    return (
+        layout.pad(packed)
+        .view(layout.batch, layout.longest, parts, heads, -1)
+        .permute(2, 0, 3, 1, 4)
+    )
 
 
 def merge_heads(padded: Tensor, layout: Layout) -> Tensor:
@@ -126,13 +138,21 @@ class SelfAttention(nn.Module):
         self.heads, self.rate = config.heads, rate
         self.qkv = Linear(config.embed_dim, 3 * config.embed_dim)
         self.out = Linear(config.embed_dim, config.embed_dim)
-        self.maps: list[Tensor] | None = None  # set to a list to collect (batch, heads, queries, keys) maps
+        self.maps: list[Tensor] | None = (
+            None  # set to a list to collect (batch, heads, queries, keys) maps
+        )
 
-    def forward(self, x: Tensor, layout: Layout, sight: Sight, cache: Cache | None = None) -> Tensor:
+    def forward(
+        self, x: Tensor, layout: Layout, sight: Sight, cache: Cache | None = None
+    ) -> Tensor:
         qkv = split_heads(self.qkv(x), layout, 3, self.heads)
         q, k, v = qkv.unbind() if cache is None else (qkv[0], *cache.extend(qkv[1:]).unbind())
-        if self.maps is not None:  # the output is linear in the values, so one-hot values give the map
-            one_hot = torch.eye(k.shape[2], dtype=k.dtype, device=k.device).expand(*k.shape[:2], -1, -1)
+        if (
+            self.maps is not None
+        ):  # the output is linear in the values, so one-hot values give the map
+            one_hot = torch.eye(k.shape[2], dtype=k.dtype, device=k.device).expand(
+                *k.shape[:2], -1, -1
+            )
             self.maps.append(self.attend(q, k, one_hot, sight))
         return self.out(merge_heads(self.attend(q, k, v, sight), layout))
 
@@ -156,4 +176,8 @@ class CrossAttention(nn.Module):
     def forward(self, x: Tensor, layout: Layout, pairs: Tensor, sight: Sight) -> Tensor:
         q = split_heads(self.q(x), layout, 1, self.heads).squeeze(0)
         k, v = pairs.unbind()
-        return self.out(merge_heads(dense_attention(q, k, v, sight, self.rate if self.training else 0.0), layout))
+        return self.out(
+            merge_heads(
+                dense_attention(q, k, v, sight, self.rate if self.training else 0.0), layout
+            )
+        )

@@ -1,37 +1,13 @@
 """The networks' settings. Each field is also a flag of fairseq-train."""
 
-from dataclasses import dataclass, field
-from typing import Any, Optional
+from dataclasses import dataclass
+from typing import Optional
 
-from slt_fairseq.errors import InputError
+from slt_fairseq.common.errors import InputError
+from slt_fairseq.common.options import option, require_at_least, require_choice, require_share
 
 POOLINGS = ("mean", "max", "cls", "attention_mean", "attention_max")
 FUSIONS = ("add", "concat", "reencode", "none")
-
-
-def option(default: Any, help: str) -> Any:
-    return field(default=default, metadata={"help": help})
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def require_choice(config: Any, name: str, choices: Any) -> None:
-    if (value := getattr(config, name)) not in choices:
-        raise InputError(f"{flag(name)} must be one of {', '.join(choices)}, not {value!r}.")
-
-
-def require_at_least(config: Any, least: float, *names: str) -> None:
-    for name in names:
-        if (value := getattr(config, name)) is not None and not value >= least:
-            raise InputError(f"{flag(name)} must be at least {least}, not {value}.")
-
-
-def require_share(config: Any, *names: str) -> None:
-    for name in names:
-        if (value := getattr(config, name)) is not None and not 0 <= value < 1:
-            raise InputError(f"{flag(name)} must be at least 0 and below 1, not {value}.")
 
 
 @dataclass
@@ -43,33 +19,59 @@ class NetworkConfig:
     heads: int = option(8, "attention heads")
     encoder_layers: int = option(2, "encoder layers")
     decoder_layers: int = option(2, "decoder layers")
-    attention: str = option("gloss", "encoder attention: gloss, self, sliding, dilated, global, bigbird or your own")
+    attention: str = option(
+        "gloss", "encoder attention: gloss, self, sliding, dilated, global, bigbird or your own"
+    )
     window: int = option(7, "N, the number of positions that a frame attends to")
-    sentence_pooling: str = option("mean", f"sentence embedding for knowledge transfer: {', '.join(POOLINGS)}")
+    sentence_pooling: str = option(
+        "mean", f"sentence embedding for knowledge transfer: {', '.join(POOLINGS)}"
+    )
     ctc_head: str = option("none", "auto: a gloss CTC head if the corpus has glosses; none")
     embed_activation: str = option("relu", "activation of the embeddings: relu or softsign")
     dropout: float = option(0.5, "dropout in the encoder's layers")
-    decoder_dropout: Optional[float] = option(None, "dropout in the decoder's layers (default: --dropout)")
-    inner_dropout: Optional[float] = option(None, "on attention weights and activations (default: the layer's)")
+    decoder_dropout: Optional[float] = option(
+        None, "dropout in the decoder's layers (default: --dropout)"
+    )
+    inner_dropout: Optional[float] = option(
+        None, "on attention weights and activations (default: the layer's)"
+    )
     embed_dropout: float = option(0.1, "dropout on the embeddings")
     token_dropout: float = option(0.0, "share of the decoder's input tokens hidden in training")
-    origin_columns: str = option("", "for key points: measure all from the one in these columns, such as 4,5 (from 0)")
+    origin_columns: str = option(
+        "", "for key points: measure all from the one in these columns, such as 4,5 (from 0)"
+    )
     pool_frames: int = option(1, "average this many frames into one step")
     velocities: bool = option(False, "append each step's difference from the one before")
     standardize: bool = option(False, "scale each input value by its running mean and deviation")
-    feature_noise: float = option(0.0, "deviation of training noise on each step, after --standardize")
-    clip_noise: float = option(0.0, "deviation of a training offset on each whole clip, after --standardize")
+    feature_noise: float = option(
+        0.0, "deviation of training noise on each step, after --standardize"
+    )
+    clip_noise: float = option(
+        0.0, "deviation of a training offset on each whole clip, after --standardize"
+    )
 
     def check(self) -> None:
-        sizes = ("embed_dim", "ffn_dim", "heads", "encoder_layers", "decoder_layers", "window", "pool_frames")
+        sizes = (
+            "embed_dim",
+            "ffn_dim",
+            "heads",
+            "encoder_layers",
+            "decoder_layers",
+            "window",
+            "pool_frames",
+        )
         require_at_least(self, 1, *sizes)
         require_at_least(self, 0, "feature_noise", "clip_noise")
-        require_share(self, "dropout", "decoder_dropout", "inner_dropout", "embed_dropout", "token_dropout")
+        require_share(
+            self, "dropout", "decoder_dropout", "inner_dropout", "embed_dropout", "token_dropout"
+        )
         require_choice(self, "sentence_pooling", POOLINGS)
         require_choice(self, "ctc_head", ("auto", "none"))
         require_choice(self, "embed_activation", ("relu", "softsign"))
         if self.embed_dim % self.heads or self.embed_dim % 2:
-            raise InputError(f"--embed-dim {self.embed_dim} must be even and a multiple of --heads {self.heads}.")
+            raise InputError(
+                f"--embed-dim {self.embed_dim} must be even and a multiple of --heads {self.heads}."
+            )
 
 
 @dataclass
@@ -82,11 +84,17 @@ class SimultaneousConfig(NetworkConfig):
     ctc_head: str = option("auto", "auto: a gloss CTC head if the corpus has glosses; none")
     dropout: float = option(0.3, "dropout in the encoder's layers")
     decoder_dropout: Optional[float] = option(0.6, "dropout in the decoder's layers")
-    segments: str = option("auto", "auto: integrate-and-fire if the corpus has glosses, else static; static")
+    segments: str = option(
+        "auto", "auto: integrate-and-fire if the corpus has glosses, else static; static"
+    )
     segment_ms: float = option(600.0, "length of a static segment")
     gloss_decoder_layers: int = option(2, "layers of the auxiliary gloss decoder; 0 leaves it out")
-    fusion: str = option("add", "joining the passes: add, concat, reencode (second only), none (first only)")
-    change_head: bool = option(False, "train on random prefixes, and learn when later frames would change a word")
+    fusion: str = option(
+        "add", "joining the passes: add, concat, reencode (second only), none (first only)"
+    )
+    change_head: bool = option(
+        False, "train on random prefixes, and learn when later frames would change a word"
+    )
 
     def check(self) -> None:
         super().check()

@@ -52,7 +52,9 @@ class Decoder(nn.Module):
         """Each layer's keys and values of the encoder's (steps, width) output."""
         return [cast(Layer, layer).cross.project(memory, layout) for layer in self.layers]
 
-    def forward(self, previous: Tensor, layout: Layout, source: list[Tensor], sight: Sight) -> Tensor:
+    def forward(
+        self, previous: Tensor, layout: Layout, source: list[Tensor], sight: Sight
+    ) -> Tensor:
         """previous: (tokens,), each sentence shifted right. Returns (tokens, width), for `output`."""
         x, causal = self.embedding(previous, layout.positions), Sight.causal(layout)
         for layer, pairs in zip(self.layers, source):
@@ -67,7 +69,9 @@ class Decoder(nn.Module):
         for cache, pairs in zip(state.source, self.project(memory, layout)):
             cache.extend(pairs)
 
-    def step(self, state: DecoderState, previous: Tensor, position: int, history: Sight, sight: Sight) -> Tensor:
+    def step(
+        self, state: DecoderState, previous: Tensor, position: int, history: Sight, sight: Sight
+    ) -> Tensor:
         """previous: (batch, hypotheses). Returns (batch · hypotheses, width), for `output`.
 
         A clip's hypotheses share its caches, and `history` says which entries belong to each.

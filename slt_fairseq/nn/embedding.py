@@ -8,27 +8,38 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from slt_fairseq.errors import InputError
+from slt_fairseq.common.errors import InputError
 from slt_fairseq.nn.config import NetworkConfig, Sizes
 from slt_fairseq.nn.dropout import dropout
 from slt_fairseq.nn.layout import Layout, on_device
 from slt_fairseq.nn.linear import Linear, Precomputing
-from slt_fairseq.nn.symbols import UNK
+from slt_fairseq.text.symbols import UNK
 
 
 @lru_cache(maxsize=8)
 def _sinusoids(count: int, width: int, device: torch.device) -> Tensor:
     angles = np.arange(count)[:, None] * np.exp(-math.log(10_000) * np.arange(0, width, 2) / width)
     with torch.inference_mode(False):
-        return on_device(np.stack([np.sin(angles), np.cos(angles)], -1).reshape(count, width).astype("f4"), device)
+        return on_device(
+            np.stack([np.sin(angles), np.cos(angles)], -1).reshape(count, width).astype("f4"),
+            device,
+        )
 
 
 def add_positions(x: Tensor, positions: np.ndarray | int) -> Tensor:
     """x: (rows, width). positions: one a row, or one for all."""
     last = positions if isinstance(positions, int) else int(positions.max())
     table = _sinusoids(1 << max(last.bit_length(), 8), x.shape[1], x.device)
-    chosen = table[positions] if isinstance(positions, int) else table.index_select(0, on_device(positions, x.device))
-    return x + chosen if torch.is_autocast_enabled("cuda" if x.is_cuda else "cpu") else x + chosen.to(x.dtype)
+    chosen = (
+        table[positions]
+        if isinstance(positions, int)
+        else table.index_select(0, on_device(positions, x.device))
+    )
+    return (
+        x + chosen
+        if torch.is_autocast_enabled("cuda" if x.is_cuda else "cpu")
+        else x + chosen.to(x.dtype)
+    )
 
 
 class BatchNorm(nn.BatchNorm1d):
@@ -38,7 +49,14 @@ class BatchNorm(nn.BatchNorm1d):
         fresh = self.training and len(x) > 1
         assert self.momentum is not None
         return F.batch_norm(
-            x, self.running_mean, self.running_var, self.weight, self.bias, fresh, self.momentum, self.eps
+            x,
+            self.running_mean,
+            self.running_var,
+            self.weight,
+            self.bias,
+            fresh,
+            self.momentum,
+            self.eps,
         )
 
 
@@ -70,8 +88,13 @@ class FrameEmbedding(nn.Module):
         """(frames, feature width) → (steps, width), without positions."""
         x, layout = _pool(frames, layout, self.config.pool_frames)
         if self.origin:
-            points, place = x.unflatten(1, (-1, len(self.origin))), self.origin.start // len(self.origin)
-            x = (torch.cat([points[:, :place], points[:, place + 1 :]], 1) - points[:, place, None]).flatten(1)
+            points, place = (
+                x.unflatten(1, (-1, len(self.origin))),
+                self.origin.start // len(self.origin),
+            )
+            x = (
+                torch.cat([points[:, :place], points[:, place + 1 :]], 1) - points[:, place, None]
+            ).flatten(1)
         if self.config.velocities:
             before = np.arange(layout.rows) - (layout.positions > 0)
             x = torch.cat([x, x - x.index_select(0, on_device(before, x.device))], 1)
@@ -93,7 +116,9 @@ def _origin(columns: str, width: int) -> range:
     for start in range(0, width if width % size == 0 and width > size else 0, size):
         if columns.replace(" ", "") == ",".join(map(str, range(start, start + size))):
             return range(start, start + size)
-    raise InputError(f"--origin-columns {columns} must be the columns of one of several points in {width} values.")
+    raise InputError(
+        f"--origin-columns {columns} must be the columns of one of several points in {width} values."
+    )
 
 
 def _pool(frames: Tensor, layout: Layout, size: int) -> tuple[Tensor, Layout]:
@@ -101,7 +126,9 @@ def _pool(frames: Tensor, layout: Layout, size: int) -> tuple[Tensor, Layout]:
     if size == 1:
         return frames, layout
     steps = Layout(-(-layout.lengths // size), layout.device)
-    runs = Layout(np.minimum(size, layout.lengths[steps.owners] - size * steps.positions), layout.device)
+    runs = Layout(
+        np.minimum(size, layout.lengths[steps.owners] - size * steps.positions), layout.device
+    )
     return runs.mean(frames).to(frames.dtype), steps
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from slt_fairseq.errors import InputError
+from slt_fairseq.common.errors import InputError
 from slt_fairseq.nn import gloss_attention, local_attention  # noqa: F401  (they register themselves)
 from slt_fairseq.nn.attention import ATTENTIONS, SelfAttention, Sight
 from slt_fairseq.nn.config import NetworkConfig, Sizes
@@ -24,7 +24,11 @@ class Encoder(nn.Module):
             )
         self.rate = config.embed_dropout
         self.frames = FrameEmbedding(config, sizes)
-        self.cls = nn.Parameter(torch.randn(1, config.embed_dim) * 0.02) if config.sentence_pooling == "cls" else None
+        self.cls = (
+            nn.Parameter(torch.randn(1, config.embed_dim) * 0.02)
+            if config.sentence_pooling == "cls"
+            else None
+        )
         self.stack = Stack(config, ATTENTIONS[config.attention], config.encoder_layers)
 
     def embed(self, frames: Tensor, layout: Layout) -> tuple[Tensor, Layout]:
@@ -51,5 +55,7 @@ class SentencePooling(nn.Module):
             return layout.mean(states)
         padded = layout.pad(states.float())
         return (
-            padded[:, 0] if self.kind == "cls" else padded.masked_fill(~layout.is_real[..., None], -torch.inf).amax(1)
+            padded[:, 0]
+            if self.kind == "cls"
+            else padded.masked_fill(~layout.is_real[..., None], -torch.inf).amax(1)
         )

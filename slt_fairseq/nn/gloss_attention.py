@@ -19,7 +19,9 @@ class GlossAttention(SelfAttention):
         super().__init__(config, rate)
         self.window = config.window
         # While streaming there is nothing ahead, so the window ends at the frame.
-        self.behind = config.window - 1 if isinstance(config, SimultaneousConfig) else -(-config.window // 2)
+        self.behind = (
+            config.window - 1 if isinstance(config, SimultaneousConfig) else -(-config.window // 2)
+        )
         self.offsets = Linear(config.embed_dim, config.heads * config.window)
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, sight: Sight) -> Tensor:
@@ -28,7 +30,9 @@ class GlossAttention(SelfAttention):
         fraction = offsets - whole
         frames = torch.arange(k.shape[2] - q.shape[2], k.shape[2], device=q.device)[:, None]
         # Whole frames are counted in integers, so a position cannot round to the clip's length.
-        low = whole.int() + (frames + torch.arange(self.window, device=q.device) - self.behind).int()
+        low = (
+            whole.int() + (frames + torch.arange(self.window, device=q.device) - self.behind).int()
+        )
         reach = sight.reach(k).int()
         low = low % reach
         high = low + 1
@@ -36,7 +40,9 @@ class GlossAttention(SelfAttention):
         # Slots go first for the softmax, which is slow over a short last dimension.
         fraction = fraction.movedim(-1, 0).contiguous()
         at_low, at_high = scores_at(q, k, index).movedim(-1, 0).contiguous().chunk(2)
-        weights = dropout(torch.lerp(at_low, at_high, fraction).softmax(0), self.rate, self.training)
+        weights = dropout(
+            torch.lerp(at_low, at_high, fraction).softmax(0), self.rate, self.training
+        )
         on_high = weights * fraction
         return weighted_sum(torch.cat([weights - on_high, on_high]).movedim(0, -1), v, index)
 

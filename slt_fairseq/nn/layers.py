@@ -12,9 +12,14 @@ from slt_fairseq.nn.linear import Linear
 class Layer(nn.Module):
     """Self-attention, then cross-attention if the layer has it, then a feed-forward block."""
 
-    def __init__(self, config: NetworkConfig, kind: type[SelfAttention], rate: float, cross: bool = False) -> None:
+    def __init__(
+        self, config: NetworkConfig, kind: type[SelfAttention], rate: float, cross: bool = False
+    ) -> None:
         super().__init__()
-        self.rate, self.inner_rate = rate, rate if config.inner_dropout is None else config.inner_dropout
+        self.rate, self.inner_rate = (
+            rate,
+            rate if config.inner_dropout is None else config.inner_dropout,
+        )
         self.attention_norm = nn.LayerNorm(config.embed_dim)
         self.attention = kind(config, self.inner_rate)
         if cross:
@@ -25,12 +30,21 @@ class Layer(nn.Module):
         self.narrow = Linear(config.ffn_dim, config.embed_dim)
 
     def forward(
-        self, x: Tensor, layout: Layout, sight: Sight, cache: Cache | None, source: tuple[Tensor, Sight] | None = None
+        self,
+        x: Tensor,
+        layout: Layout,
+        sight: Sight,
+        cache: Cache | None,
+        source: tuple[Tensor, Sight] | None = None,
     ) -> Tensor:
         """x: (rows, width). source: the encoder's keys and values, and which of them each row sees."""
-        x = x + dropout(self.attention(self.attention_norm(x), layout, sight, cache), self.rate, self.training)
+        x = x + dropout(
+            self.attention(self.attention_norm(x), layout, sight, cache), self.rate, self.training
+        )
         if source is not None:
-            x = x + dropout(self.cross(self.cross_norm(x), layout, *source), self.rate, self.training)
+            x = x + dropout(
+                self.cross(self.cross_norm(x), layout, *source), self.rate, self.training
+            )
         hidden = dropout(self.widen(self.ffn_norm(x)).relu(), self.inner_rate, self.training)
         return x + dropout(self.narrow(hidden), self.rate, self.training)
 
@@ -46,7 +60,9 @@ class Stack(nn.Module):
     def new_caches(self) -> list[Cache]:
         return [Cache() for _ in self.layers]
 
-    def forward(self, x: Tensor, layout: Layout, sight: Sight, caches: list[Cache] | None = None) -> Tensor:
+    def forward(
+        self, x: Tensor, layout: Layout, sight: Sight, caches: list[Cache] | None = None
+    ) -> Tensor:
         for number, layer in enumerate(self.layers):
             x = layer(x, layout, sight, caches[number] if caches else None)
         return self.norm(x)

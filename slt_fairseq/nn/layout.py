@@ -22,10 +22,16 @@ class Layout:
     def __init__(self, lengths: Sequence[int] | np.ndarray, device: torch.device) -> None:
         self.lengths = np.asarray(lengths, dtype=np.int64)
         self.device = device
-        self.batch, self.longest, self.rows = len(lengths), int(max(lengths)), int(self.lengths.sum())
+        self.batch, self.longest, self.rows = (
+            len(lengths),
+            int(max(lengths)),
+            int(self.lengths.sum()),
+        )
         self.is_full = self.rows == self.batch * self.longest
         if not self.is_full:
-            self.longest += -self.longest % 8  # few distinct shapes, since kernels are compiled for each
+            self.longest += (
+                -self.longest % 8
+            )  # few distinct shapes, since kernels are compiled for each
 
     @cached_property
     def starts(self) -> np.ndarray:

@@ -7,7 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+_HAS_ONEDNN = (
+    torch.backends.mkldnn.is_available()
+    and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+)
 
 
 class Precomputing(nn.Module):
@@ -49,7 +52,9 @@ class Linear(Precomputing, nn.Linear):
         if torch.is_autocast_enabled("cpu"):
             return F.linear(_with_round_rows(x.bfloat16()), weight, self.bias)[: len(x)]
         if self.inferring and weight.dtype == torch.float32:
-            packed = self.precomputed(lambda: torch.ops.mkldnn._reorder_linear_weight(weight, 64), weight)
+            packed = self.precomputed(
+                lambda: torch.ops.mkldnn._reorder_linear_weight(weight, 64), weight
+            )
             return torch.ops.mkldnn._linear_pointwise.default(x, packed, self.bias, "none", [], "")
         return F.linear(x, weight, self.bias)
 

@@ -25,7 +25,9 @@ class SlidingAttention(SelfAttention):
 
         frames: (frames, 1). length: (batch or 1, 1, 1, 1). Returns (…, frames, slots).
         """
-        return frames + self.dilation * (torch.arange(self.window, device=frames.device) - self.window // 2)
+        return frames + self.dilation * (
+            torch.arange(self.window, device=frames.device) - self.window // 2
+        )
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, sight: Sight) -> Tensor:
         length = sight.reach(k)

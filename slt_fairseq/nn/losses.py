@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from slt_fairseq.nn.layout import Layout, on_device
-from slt_fairseq.nn.symbols import BLANK
+from slt_fairseq.text.symbols import BLANK
 
 
 def smoothed_cross_entropy(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
@@ -22,13 +22,18 @@ class _SmoothedCrossEntropy(torch.autograd.Function):
         log_probs = logits.float().log_softmax(-1)
         ctx.save_for_backward(log_probs, targets)
         ctx.smoothing = smoothing
-        return -(1 - smoothing) * log_probs.gather(1, targets[:, None]).sum() - smoothing * log_probs.mean(-1).sum()
+        return (
+            -(1 - smoothing) * log_probs.gather(1, targets[:, None]).sum()
+            - smoothing * log_probs.mean(-1).sum()
+        )
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         log_probs, targets = ctx.saved_tensors
         error = log_probs.exp().sub_(ctx.smoothing / log_probs.shape[1])
-        error.scatter_add_(1, targets[:, None], error.new_full((len(targets), 1), ctx.smoothing - 1))
+        error.scatter_add_(
+            1, targets[:, None], error.new_full((len(targets), 1), ctx.smoothing - 1)
+        )
         return error.mul_(grad), None, None
 
 
@@ -41,13 +46,25 @@ def similarity_gaps(clips: Tensor, sentences: Tensor) -> Tensor:
 
 def knowledge_transfer(clips: Tensor, sentences: Tensor) -> Tensor:
     """The mean squared gap over the batch's pairs; zero for one clip."""
-    return similarity_gaps(clips, sentences).square().sum() / max(len(clips) * (len(clips) - 1) // 2, 1)
+    return similarity_gaps(clips, sentences).square().sum() / max(
+        len(clips) * (len(clips) - 1) // 2, 1
+    )
 
 
-def gloss_ctc(logits: Tensor, steps: Layout, glosses: Tensor, counts: np.ndarray, usable: np.ndarray) -> Tensor:
+def gloss_ctc(
+    logits: Tensor, steps: Layout, glosses: Tensor, counts: np.ndarray, usable: np.ndarray
+) -> Tensor:
     """Each usable clip's loss, divided by its count of glosses. logits: (steps, gloss vocabulary)."""
     log_probs = steps.pad(logits.float().log_softmax(-1)).transpose(0, 1)
-    losses = F.ctc_loss(log_probs, glosses, steps.lengths.tolist(), counts.tolist(), BLANK, "none", zero_infinity=True)
+    losses = F.ctc_loss(
+        log_probs,
+        glosses,
+        steps.lengths.tolist(),
+        counts.tolist(),
+        BLANK,
+        "none",
+        zero_infinity=True,
+    )
     return (losses * on_device((usable / np.maximum(counts, 1)).astype("f4"), logits.device)).sum()
 
 

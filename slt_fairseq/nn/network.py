@@ -26,7 +26,11 @@ class Encoding:
         """What the tokens at these (count,) positions may see."""
         if self.waitk is None or self.segments is None:
             return Sight.whole(self.layout)
-        return Sight(steps_before(self.segments, self.layout, (tokens + self.waitk).expand(self.layout.batch, -1)))
+        return Sight(
+            steps_before(
+                self.segments, self.layout, (tokens + self.waitk).expand(self.layout.batch, -1)
+            )
+        )
 
     def segment_counts(self) -> Tensor:
         """(batch, 1), with a last segment that is still open."""
@@ -47,7 +51,11 @@ class Network(nn.Module):
         self.encoder = Encoder(config, sizes)
         self.decoder = Decoder(config, sizes)
         self.pooling = SentencePooling(config)
-        self.ctc = Linear(config.embed_dim, sizes.glosses) if config.ctc_head == "auto" and sizes.glosses else None
+        self.ctc = (
+            Linear(config.embed_dim, sizes.glosses)
+            if config.ctc_head == "auto" and sizes.glosses
+            else None
+        )
 
     def encode(self, frames: Tensor, layout: Layout, waitk: int | None = None) -> Encoding:
         """frames: (frames of all clips, feature width)."""

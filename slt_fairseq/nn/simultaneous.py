@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from slt_fairseq.errors import InputError
+from slt_fairseq.common.errors import InputError
 from slt_fairseq.nn.attention import ATTENTIONS, SelfAttention, Sight
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig, Sizes
 from slt_fairseq.nn.integrate_and_fire import BoundaryPredictor, gloss_embeddings, segment_ids
@@ -25,7 +25,9 @@ class GlossDecoder(nn.Module):
         """Returns (glosses of all clips, gloss vocabulary)."""
         assert encoding.weights is not None
         states = encoding.layout.pad(encoding.states)
-        embeddings = glosses.pack(gloss_embeddings(states, encoding.weights, glosses.sizes, glosses.longest))
+        embeddings = glosses.pack(
+            gloss_embeddings(states, encoding.weights, glosses.sizes, glosses.longest)
+        )
         return self.output(self.stack(embeddings.to(states.dtype), glosses, Sight.causal(glosses)))
 
 
@@ -48,12 +50,18 @@ class SimultaneousNetwork(Network):
     def __init__(self, config: SimultaneousConfig, sizes: Sizes) -> None:
         super().__init__(config, sizes)
         if not ATTENTIONS[config.attention].streams:
-            raise InputError(f"--attention {config.attention} looks at later frames, so it cannot stream.")
+            raise InputError(
+                f"--attention {config.attention} looks at later frames, so it cannot stream."
+            )
         fires = config.segments == "auto" and sizes.glosses > 0
         self.boundaries = BoundaryPredictor(config.embed_dim) if fires else None
-        self.gloss_decoder = GlossDecoder(config, sizes) if fires and config.gloss_decoder_layers else None
+        self.gloss_decoder = (
+            GlossDecoder(config, sizes) if fires and config.gloss_decoder_layers else None
+        )
         self.static_steps = max(1, round(config.segment_ms / (sizes.frame_ms * config.pool_frames)))
-        self.join = Linear(2 * config.embed_dim, config.embed_dim) if config.fusion == "concat" else None
+        self.join = (
+            Linear(2 * config.embed_dim, config.embed_dim) if config.fusion == "concat" else None
+        )
         self.change_head = ChangeHead(config.embed_dim) if config.change_head else None
 
     def encode(self, frames: Tensor, layout: Layout, waitk: int | None = None) -> Encoding:
@@ -62,14 +70,20 @@ class SimultaneousNetwork(Network):
         states = self.encoder.stack(x, layout, Sight.causal(layout))
         if self.boundaries is None:
             weights = None
-            segments = (torch.arange(layout.longest, device=x.device) // self.static_steps).repeat(layout.batch, 1)
+            segments = (torch.arange(layout.longest, device=x.device) // self.static_steps).repeat(
+                layout.batch, 1
+            )
         else:
             weights = layout.pad(self.boundaries(states))
             segments = segment_ids(weights)
         memory = states
         if self.config.fusion != "none":
             # Nothing is written before k segments close, so those are one block.
-            blocks = Sight(steps_before(segments, layout, (segments + 1).clamp_min(waitk))) if waitk else None
+            blocks = (
+                Sight(steps_before(segments, layout, (segments + 1).clamp_min(waitk)))
+                if waitk
+                else None
+            )
             memory = self.fuse(states, self.encoder.stack(x, layout, blocks or Sight.whole(layout)))
         return Encoding(layout, states, memory, segments, weights, waitk)
 
@@ -80,4 +94,8 @@ class SimultaneousNetwork(Network):
 
 
 def build_network(config: NetworkConfig, sizes: Sizes) -> Network:
-    return SimultaneousNetwork(config, sizes) if isinstance(config, SimultaneousConfig) else Network(config, sizes)
+    return (
+        SimultaneousNetwork(config, sizes)
+        if isinstance(config, SimultaneousConfig)
+        else Network(config, sizes)
+    )

@@ -26,8 +26,15 @@ def scores_at(q: Tensor, k: Tensor, index: Tensor) -> Tensor:
 def weighted_sum(weights: Tensor, v: Tensor, index: Tensor) -> Tensor:
     """Each query's sum of weight · value over its slots: (batch, heads, queries, width)."""
     if v.shape[2] <= DENSE_UP_TO:
-        return v.new_zeros(*index.shape[:3], v.shape[2]).scatter_add_(-1, index, weights.to(v.dtype)) @ v
-    return _bag(_rows(v), _row_numbers(index, v), weights.flatten(0, 2)).view(*index.shape[:3], -1).to(v.dtype)
+        return (
+            v.new_zeros(*index.shape[:3], v.shape[2]).scatter_add_(-1, index, weights.to(v.dtype))
+            @ v
+        )
+    return (
+        _bag(_rows(v), _row_numbers(index, v), weights.flatten(0, 2))
+        .view(*index.shape[:3], -1)
+        .to(v.dtype)
+    )
 
 
 def _rows(x: Tensor) -> Tensor:
@@ -36,7 +43,9 @@ def _rows(x: Tensor) -> Tensor:
 
 def _row_numbers(index: Tensor, table: Tensor) -> Tensor:
     batch, heads, keys, _ = table.shape
-    return (index + keys * torch.arange(batch * heads, device=index.device).view(batch, heads, 1, 1)).flatten(0, 2)
+    return (
+        index + keys * torch.arange(batch * heads, device=index.device).view(batch, heads, 1, 1)
+    ).flatten(0, 2)
 
 
 def _bag(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
@@ -51,7 +60,9 @@ class _RowProducts(torch.autograd.Function):
         ctx.save_for_backward(q, table, rows)
         block = max(1, _CPU_BLOCK_VALUES // (rows.shape[1] * q.shape[1])) if q.is_cpu else len(q)
         blocks = zip(q.split(block), rows.split(block))
-        return torch.cat([F.embedding(numbers, table).mul_(part[:, None]).sum(-1) for part, numbers in blocks])
+        return torch.cat(
+            [F.embedding(numbers, table).mul_(part[:, None]).sum(-1) for part, numbers in blocks]
+        )
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:

@@ -10,7 +10,7 @@ from fairseq.dataclass.utils import eval_str_list
 from fairseq.optim import FairseqOptimizer, register_optimizer
 from omegaconf import II
 
-from slt_fairseq.nn.config import option
+from slt_fairseq.common.options import option
 
 
 @dataclass

@@ -7,7 +7,7 @@ from fairseq.dataclass import FairseqDataclass
 from fairseq.optim.lr_scheduler import FairseqLRScheduler, register_lr_scheduler
 from omegaconf import II
 
-from slt_fairseq.nn.config import option
+from slt_fairseq.common.options import option
 
 
 @dataclass
@@ -26,7 +26,9 @@ class ValidationPlateau(FairseqLRScheduler):
         super().__init__(cfg, optimizer)
         self.rate, self.stale = float(cfg.lr[0]), 0
         self.best: float | None = None
-        optimizer.plateau = self  # the task sees validations and the optimiser, but never the scheduler
+        optimizer.plateau = (
+            self  # the task sees validations and the optimiser, but never the scheduler
+        )
 
     def observe(self, quality: float) -> None:
         """Take one validation's result; higher is better."""
@@ -51,4 +53,8 @@ class ValidationPlateau(FairseqLRScheduler):
         return {"best": self.best, "stale": self.stale, "rate": self.rate}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.best, self.stale, self.rate = state_dict["best"], state_dict["stale"], state_dict["rate"]
+        self.best, self.stale, self.rate = (
+            state_dict["best"],
+            state_dict["stale"],
+            state_dict["rate"],
+        )

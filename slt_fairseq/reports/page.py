@@ -24,7 +24,9 @@ class Page:
         ]
 
     def section(self, heading: str, text: str = "") -> None:
-        self._parts.append(f"<h2>{escape(heading)}</h2>" + (f"<p>{escape(text)}</p>" if text else ""))
+        self._parts.append(
+            f"<h2>{escape(heading)}</h2>" + (f"<p>{escape(text)}</p>" if text else "")
+        )
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
         titles = "".join(f'<th scope="col">{escape(title)}</th>' for title in header)
@@ -43,4 +45,8 @@ class Page:
 def _cell(cell: Cell) -> str:
     if isinstance(cell, str):
         return f"<td>{escape(cell)}</td>"
-    return f'<td class="number">{cell:.2f}</td>' if isinstance(cell, float) else f'<td class="number">{cell}</td>'
+    return (
+        f'<td class="number">{cell:.2f}</td>'
+        if isinstance(cell, float)
+        else f'<td class="number">{cell}</td>'
+    )

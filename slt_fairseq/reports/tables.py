@@ -20,7 +20,9 @@ def render(header: Sequence[str], rows: Sequence[Sequence[Cell]], form: str) -> 
     escape = _for_markdown if form == "markdown" else lambda cell: cell  # tabulate escapes LaTeX
     titles, *cells = ([escape(_text(cell)) for cell in row] for row in [header, *rows])
     style = "github" if form == "markdown" else "latex_booktabs"
-    return tabulate(cells, titles, style, disable_numparse=True).replace("±", "±" if form == "markdown" else r"$\pm$")
+    return tabulate(cells, titles, style, disable_numparse=True).replace(
+        "±", "±" if form == "markdown" else r"$\pm$"
+    )
 
 
 def _text(cell: Cell) -> str:
@@ -33,5 +35,7 @@ def _for_markdown(text: str) -> str:
 
 def _for_spreadsheet(cell: Cell) -> Cell:
     if isinstance(cell, str):
-        return "'" + cell if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell  # or it runs as a formula
+        return (
+            "'" + cell if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+        )  # or it runs as a formula
     return round(cell, 4)

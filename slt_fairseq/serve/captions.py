@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from slt_fairseq.errors import InputError
-from slt_fairseq.translator import Stream, Translator, Word
-from slt_fairseq.video.images import read_image
+from slt_fairseq.common.errors import InputError
+from slt_fairseq.features.images import read_image
+from slt_fairseq.inference.translator import Stream, Translator, Word
 
 Message = dict[str, Any]
 _TIME = struct.Struct("<d")
@@ -19,11 +19,15 @@ _MAX_SIDE = 2048  # pixels; a small message can unpack into a huge picture
 
 
 class Captions:
-    def __init__(self, translator: Translator, new_stream: Callable[[], Stream], pictures: bool) -> None:
-        self._features, self._stream = translator.card.corpus.features, new_stream()
-        self._unspaced = translator.card.corpus.tokenizer.unspaced
+    def __init__(
+        self, translator: Translator, new_stream: Callable[[], Stream], pictures: bool
+    ) -> None:
+        self._features, self._stream = translator.spec.corpus.features, new_stream()
+        self._unspaced = translator.spec.corpus.tokenizer.unspaced
         self._pictures = translator.reader.feature_stream() if pictures else None
-        self._fps = translator.reader.extractor.fps if pictures and translator.reader.extractor else None
+        self._fps = (
+            translator.reader.extractor.fps if pictures and translator.reader.extractor else None
+        )
         self._first_ms: float | None = None
 
     @property
@@ -47,7 +51,11 @@ class Captions:
     def answer(self, message: str | bytes) -> Message:
         """Every message gets one answer. One that is refused changes nothing."""
         try:
-            words = self._finish(message) if isinstance(message, str) else self._stream.push(self._frames(message))
+            words = (
+                self._finish(message)
+                if isinstance(message, str)
+                else self._stream.push(self._frames(message))
+            )
         except InputError as error:
             return {"type": "error", "message": str(error)}
         return {
@@ -60,11 +68,17 @@ class Captions:
         if self._pictures is None:
             size = 4 * self._features.width
             if len(message) % size:
-                raise InputError(f"{len(message)} bytes are not whole frames of {self._features.width} float32 values.")
+                raise InputError(
+                    f"{len(message)} bytes are not whole frames of {self._features.width} float32 values."
+                )
             return np.frombuffer(message, "<f4").reshape(-1, self._features.width)
         if len(message) <= _TIME.size or not np.isfinite(time_ms := _TIME.unpack_from(message)[0]):
-            raise InputError("a picture's message is its time in milliseconds as a float64, then a JPEG or PNG.")
-        picture = read_image(io.BytesIO(message[_TIME.size :]), "the picture", ("JPEG", "PNG"), _MAX_SIDE)
+            raise InputError(
+                "a picture's message is its time in milliseconds as a float64, then a JPEG or PNG."
+            )
+        picture = read_image(
+            io.BytesIO(message[_TIME.size :]), "the picture", ("JPEG", "PNG"), _MAX_SIDE
+        )
         self._first_ms = time_ms if self._first_ms is None else self._first_ms
         return self._pictures.push(picture, (time_ms - self._first_ms) / 1000)
 
@@ -75,4 +89,6 @@ class Captions:
             is_finish = False
         if not is_finish:
             raise InputError('the only text message is {"type": "finish"}.')
-        return (self._stream.push(self._pictures.finish()) if self._pictures else []) + self._stream.finish()
+        return (
+            self._stream.push(self._pictures.finish()) if self._pictures else []
+        ) + self._stream.finish()

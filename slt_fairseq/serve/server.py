@@ -15,9 +15,9 @@ from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
 
-from slt_fairseq.errors import InputError
+from slt_fairseq.common.errors import InputError
+from slt_fairseq.inference.translator import Stream, Translator
 from slt_fairseq.serve.captions import Captions
-from slt_fairseq.translator import Stream, Translator
 
 _FILES = {"/": ("index.html", "text/html"), "/captions.js": ("captions.js", "text/javascript")}
 _POLICY = "default-src 'self'; style-src 'unsafe-inline'; media-src blob:; img-src data:; frame-ancestors 'none'"
@@ -33,7 +33,11 @@ class Limits:
 
 class CaptionServer:
     def __init__(
-        self, translator: Translator, new_stream: Callable[[], Stream], limits: Limits, names: set[str]
+        self,
+        translator: Translator,
+        new_stream: Callable[[], Stream],
+        limits: Limits,
+        names: set[str],
     ) -> None:
         """`names` are the host names that it answers to, besides localhost and plain addresses."""
         self._translator, self._new_stream, self._limits = translator, new_stream, limits
@@ -58,18 +62,26 @@ class CaptionServer:
     def _screen(self, connection: ServerConnection, request: Request) -> Response | None:
         hosts, origins = request.headers.get_all("Host"), request.headers.get_all("Origin")
         if len(hosts) != 1 or not self._is_ours(hosts[0]):
-            return connection.respond(HTTPStatus.FORBIDDEN, "Unknown host name. Start the server with --allow-host.\n")
+            return connection.respond(
+                HTTPStatus.FORBIDDEN, "Unknown host name. Start the server with --allow-host.\n"
+            )
         if any(origin not in (f"http://{hosts[0]}", f"https://{hosts[0]}") for origin in origins):
-            return connection.respond(HTTPStatus.FORBIDDEN, "Pages from other origins may not connect.\n")
+            return connection.respond(
+                HTTPStatus.FORBIDDEN, "Pages from other origins may not connect.\n"
+            )
         path = request.path.partition("?")[0]
         if path in ("/features", "/video"):
             return None
         if path not in _FILES:
             return connection.respond(HTTPStatus.NOT_FOUND, "Not found.\n")
         name, kind = _FILES[path]
-        response = connection.respond(HTTPStatus.OK, resources.files(__package__).joinpath(name).read_text("utf-8"))
+        response = connection.respond(
+            HTTPStatus.OK, resources.files(__package__).joinpath(name).read_text("utf-8")
+        )
         del response.headers["Content-Type"]
-        response.headers.update({"Content-Type": f"{kind}; charset=utf-8", "Content-Security-Policy": _POLICY})
+        response.headers.update(
+            {"Content-Type": f"{kind}; charset=utf-8", "Content-Security-Policy": _POLICY}
+        )
         return response
 
     def _is_ours(self, host: str) -> bool:
@@ -86,7 +98,9 @@ class CaptionServer:
         try:
             if self._sessions > self._limits.sessions:
                 await _refuse(
-                    connection, CloseCode.TRY_AGAIN_LATER, f"all {self._limits.sessions} sessions are in use."
+                    connection,
+                    CloseCode.TRY_AGAIN_LATER,
+                    f"all {self._limits.sessions} sessions are in use.",
                 )
                 return
             pictures = connection.request.path.startswith("/video")
@@ -94,7 +108,11 @@ class CaptionServer:
         except InputError as error:
             await _refuse(connection, CloseCode.POLICY_VIOLATION, str(error))
         except asyncio.TimeoutError:
-            await _refuse(connection, CloseCode.GOING_AWAY, f"nothing arrived for {self._limits.idle_seconds:g} s.")
+            await _refuse(
+                connection,
+                CloseCode.GOING_AWAY,
+                f"nothing arrived for {self._limits.idle_seconds:g} s.",
+            )
         except ConnectionClosed:
             pass
         finally:
@@ -107,8 +125,12 @@ class CaptionServer:
             message = await asyncio.wait_for(connection.recv(), self._limits.idle_seconds)
             started, read_ms = time.monotonic(), captions.read_ms
             answer = await asyncio.to_thread(captions.answer, message)
-            debt_ms = max(0.0, debt_ms + 1000 * (time.monotonic() - started) - (captions.read_ms - read_ms))
-            sending = connection.send(json.dumps({**answer, "behind": debt_ms > _BEHIND_MS}, ensure_ascii=False))
+            debt_ms = max(
+                0.0, debt_ms + 1000 * (time.monotonic() - started) - (captions.read_ms - read_ms)
+            )
+            sending = connection.send(
+                json.dumps({**answer, "behind": debt_ms > _BEHIND_MS}, ensure_ascii=False)
+            )
             await asyncio.wait_for(sending, self._limits.idle_seconds)
 
 

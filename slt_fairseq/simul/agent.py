@@ -9,8 +9,12 @@ from simuleval.agents.actions import Action, ReadAction, WriteAction
 from simuleval.data.segments import Segment
 
 import slt_fairseq
-from slt_fairseq.errors import InputError, exit_on_bad_input
-from slt_fairseq.options import add_decoding_arguments, add_reading_arguments, chosen_policy
+from slt_fairseq.common.arguments import (
+    add_decoding_arguments,
+    add_reading_arguments,
+    chosen_policy,
+)
+from slt_fairseq.common.errors import InputError, exit_on_bad_input
 from slt_fairseq.simul.scorers import set_default_metrics
 
 
@@ -28,8 +32,12 @@ class SignAgent(GenericAgent):
     @staticmethod
     def add_args(parser: ArgumentParser) -> None:
         parser.add_argument("--checkpoint", type=Path, help="a simultaneous model")
-        parser.add_argument("--prepared", type=Path, help="a prepared folder, in place of --source and --target")
-        parser.add_argument("--split", default="test", help="the split of --prepared (default: test)")
+        parser.add_argument(
+            "--prepared", type=Path, help="a prepared folder, in place of --source and --target"
+        )
+        parser.add_argument(
+            "--split", default="test", help="the split of --prepared (default: test)"
+        )
         add_reading_arguments(parser)
         add_decoding_arguments(parser)
         set_default_metrics(parser)
@@ -41,7 +49,10 @@ class SignAgent(GenericAgent):
     def reset(self) -> None:
         super().reset()
         self.stream = self.translator.stream(
-            policy=chosen_policy(self.args), beam=self.args.beam, lenpen=self.args.lenpen, endless=False
+            policy=chosen_policy(self.args),
+            beam=self.args.beam,
+            lenpen=self.args.lenpen,
+            endless=False,
         )
         self.words: list[slt_fairseq.Word] = []
         self.sent = 0  # characters of their text
@@ -54,4 +65,8 @@ class SignAgent(GenericAgent):
     def policy(self) -> Action:
         text = self.translator.join(self.words)
         new, self.sent = text[self.sent :], len(text)
-        return WriteAction(new, finished=self.stream.finished) if new or self.stream.finished else ReadAction()
+        return (
+            WriteAction(new, finished=self.stream.finished)
+            if new or self.stream.finished
+            else ReadAction()
+        )

@@ -7,7 +7,11 @@ from types import SimpleNamespace
 from typing import Any
 
 from simuleval.evaluator.scorers.latency_scorer import LATENCY_SCORERS_DICT, LatencyScorer
-from simuleval.evaluator.scorers.quality_scorer import QualityScorer, SacreBLEUScorer, register_quality_scorer
+from simuleval.evaluator.scorers.quality_scorer import (
+    QualityScorer,
+    SacreBLEUScorer,
+    register_quality_scorer,
+)
 
 from slt_fairseq.metrics import quality
 
@@ -17,7 +21,9 @@ LATENCIES = ("LAAL", "AL", "AP", "DAL")
 def set_default_metrics(parser: ArgumentParser) -> None:
     """ATD is defined only for text and speech, and the papers' BLEU does not use the 13a tokeniser."""
     parser.set_defaults(
-        latency_metrics=list(LATENCIES), quality_metrics=["BLEU", "WER", "EMPTY"], sacrebleu_tokenizer=None
+        latency_metrics=list(LATENCIES),
+        quality_metrics=["BLEU", "WER", "EMPTY"],
+        sacrebleu_tokenizer=None,
     )
 
 
@@ -36,13 +42,17 @@ class _Corrected(LatencyScorer):
     def __call__(self, instances: Mapping[int, Any]) -> float:
         for instance in instances.values():
             instance.latency_unit = getattr(instance, "unit", instance.latency_unit)
-        if self.name not in LATENCIES or not any(instance.delays for instance in instances.values()):
+        if self.name not in LATENCIES or not any(
+            instance.delays for instance in instances.values()
+        ):
             return math.nan
         return float(super().__call__(instances))
 
 
 for _name in (*LATENCIES, "ATD"):
-    LATENCY_SCORERS_DICT[_name] = type(f"Sign{_name}", (_Corrected, LATENCY_SCORERS_DICT[_name]), {"name": _name})
+    LATENCY_SCORERS_DICT[_name] = type(
+        f"Sign{_name}", (_Corrected, LATENCY_SCORERS_DICT[_name]), {"name": _name}
+    )
 
 
 def latencies(
@@ -55,7 +65,9 @@ def latencies(
         if times
     ]
     return {
-        name: sum(map(LATENCY_SCORERS_DICT[name]().compute, clips)) / len(clips) if clips else math.nan
+        name: sum(map(LATENCY_SCORERS_DICT[name]().compute, clips)) / len(clips)
+        if clips
+        else math.nan
         for name in LATENCIES
     }
 
@@ -63,7 +75,9 @@ def latencies(
 def _score(instances: Mapping[int, Any], key: str) -> float:
     references = [instance.reference for instance in instances.values()]
     hypotheses = [instance.prediction for instance in instances.values()]
-    return quality.from_tally(quality.tally(hypotheses, references, quality.unit_of(references)))[key]
+    return quality.from_tally(quality.tally(hypotheses, references, quality.unit_of(references)))[
+        key
+    ]
 
 
 @register_quality_scorer("BLEU")

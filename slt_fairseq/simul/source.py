@@ -9,22 +9,28 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from simuleval.data.dataloader import SUPPORTED_SOURCE_MEDIUM, GenericDataloader, register_dataloader
+from simuleval.data.dataloader import (
+    SUPPORTED_SOURCE_MEDIUM,
+    GenericDataloader,
+    register_dataloader,
+)
 from simuleval.data.segments import Segment
 from simuleval.evaluator.instance import INSTANCE_TYPE_DICT, TextOutputInstance
 
-from slt_fairseq.data.clip import FeatureSpec
+from slt_fairseq.common.errors import InputError, exit_on_bad_input, located
+from slt_fairseq.common.files import read_lines
 from slt_fairseq.data.description import Description
 from slt_fairseq.data.prepared import PreparedFolder
-from slt_fairseq.errors import InputError, exit_on_bad_input, located
-from slt_fairseq.files import read_lines
-from slt_fairseq.inputs import ClipReader, ReadOptions
+from slt_fairseq.features.frames import FeatureSpec
+from slt_fairseq.features.reader import ClipReader, ReadOptions
 
 
 @dataclass(frozen=True)
 class Source:
     name: str
-    load: Callable[[], np.ndarray]  # SimulEval builds every instance at the start, so frames are read later
+    load: Callable[
+        [], np.ndarray
+    ]  # SimulEval builds every instance at the start, so frames are read later
 
 
 @register_dataloader("sign-to-text")
@@ -42,9 +48,9 @@ class SignDataloader(GenericDataloader):
     @classmethod
     @exit_on_bad_input()
     def from_args(cls, args: Namespace) -> "SignDataloader":
-        from slt_fairseq.checkpoint import Checkpoint  # rescoring needs no torch
+        from slt_fairseq.checkpoint.reading import Checkpoint  # rescoring needs no torch
 
-        corpus = Checkpoint(args.checkpoint).card.corpus
+        corpus = Checkpoint(args.checkpoint).spec.corpus
         if corpus.tokenizer.unspaced:
             args.eval_latency_unit = "char"
         if args.source_segment_size < 1:
@@ -54,29 +60,43 @@ class SignDataloader(GenericDataloader):
         if args.prepared and not (args.source or args.target):
             sources, references = _from_folder(PreparedFolder(args.prepared), args.split, corpus)
         elif args.source and args.target and not args.prepared:
-            reader = ClipReader.of_model(corpus.features, ReadOptions(args.frame_encoder, args.source_fps, args.crop))
+            reader = ClipReader.of_model(
+                corpus.features, ReadOptions(args.frame_encoder, args.source_fps, args.crop)
+            )
             sources, references = _from_lists(Path(args.source), Path(args.target), reader)
         else:
             raise InputError("give either --prepared, or --source and --target.")
-        return cls(sources, [corpus.tokenizer.normalize(text) for text in references], corpus.features)
+        return cls(
+            sources, [corpus.tokenizer.normalize(text) for text in references], corpus.features
+        )
 
 
-def _from_folder(folder: PreparedFolder, name: str, corpus: Description) -> tuple[list[Source], list[str]]:
+def _from_folder(
+    folder: PreparedFolder, name: str, corpus: Description
+) -> tuple[list[Source], list[str]]:
     with located(f"the checkpoint does not fit {folder.path}"):
         corpus.require_same_interface(folder.description)
     split = folder.split(name)
-    return [Source(entry.id, partial(split.frames, index)) for index, entry in enumerate(split.entries)], split.texts
+    return [
+        Source(entry.id, partial(split.frames, index)) for index, entry in enumerate(split.entries)
+    ], split.texts
 
 
 def _from_lists(clips: Path, texts: Path, reader: ClipReader) -> tuple[list[Source], list[str]]:
     names, references = _filled_lines(clips), _filled_lines(texts)
     if len(names) != len(references):
-        raise InputError(f"{clips} lists {len(names)} clips, but {texts} has {len(references)} lines.")
+        raise InputError(
+            f"{clips} lists {len(names)} clips, but {texts} has {len(references)} lines."
+        )
     sources = []
     for number, name in enumerate(names, 1):
         found = {path.resolve() for path in (Path(name), clips.parent / name) if path.exists()}
         if len(found) != 1:
-            cause = "is both here and beside the list; give its full path" if found else "does not exist"
+            cause = (
+                "is both here and beside the list; give its full path"
+                if found
+                else "does not exist"
+            )
             raise InputError(f"{clips}, line {number}: {name} {cause}.")
         sources.append(Source(name, partial(reader.read, found.pop())))
     return sources, references
@@ -133,7 +153,10 @@ class SignInstance(TextOutputInstance):
         return self.step_to_delay(step) + 1000 * (current_time - self.start_time)
 
     def summarize(self) -> dict[str, Any]:
-        return {**super().summarize(), "unit": self.latency_unit}  # rescoring would count words otherwise
+        return {
+            **super().summarize(),
+            "unit": self.latency_unit,
+        }  # rescoring would count words otherwise
 
 
 SUPPORTED_SOURCE_MEDIUM.append("sign")

@@ -18,7 +18,9 @@ from slt_fairseq.metrics.quality import unit_of
 class SignDataset(FairseqDataset):
     """All randomness comes from (seed, epoch, clip), so a resumed run sees what an unbroken one would."""
 
-    def __init__(self, split: Split, corpus: Description, seed: int | None, time_stretch: float = 0.0) -> None:
+    def __init__(
+        self, split: Split, corpus: Description, seed: int | None, time_stretch: float = 0.0
+    ) -> None:
         """Without a seed the split is for evaluation: sorted by length, and unchanged."""
         self.split, self.corpus, self.seed, self.time_stretch = split, corpus, seed, time_stretch
         self.unit = unit_of(split.texts)
@@ -43,13 +45,21 @@ class SignDataset(FairseqDataset):
             return np.argsort(self.split.lengths, kind="stable")
         return np.random.default_rng([self.seed, self.epoch]).permutation(len(self))
 
-    def filter_indices_by_size(self, indices: np.ndarray, max_sizes: Any) -> tuple[np.ndarray, list[int]]:
+    def filter_indices_by_size(
+        self, indices: np.ndarray, max_sizes: Any
+    ) -> tuple[np.ndarray, list[int]]:
         return indices, []
 
     def batch_by_size(
-        self, indices: np.ndarray, max_tokens: int | None = None, max_sentences: int | None = None, **_: Any
+        self,
+        indices: np.ndarray,
+        max_tokens: int | None = None,
+        max_sentences: int | None = None,
+        **_: Any,
     ) -> list[list[int]]:
-        return batching.group(indices.tolist(), self.split.lengths.tolist(), max_sentences, max_tokens)
+        return batching.group(
+            indices.tolist(), self.split.lengths.tolist(), max_sentences, max_tokens
+        )
 
     def collater(self, indices: Sequence[int]) -> dict[str, Any]:
         if not indices:
@@ -70,7 +80,9 @@ class SignDataset(FairseqDataset):
             "references": [entry.text for entry in entries],
             "unit": self.unit,
             "glosses": pack_symbols(glosses),
-            "ctc_steps": np.array([len(row) + sum(a == b for a, b in pairwise(row)) for row in glosses]),
+            "ctc_steps": np.array(
+                [len(row) + sum(a == b for a, b in pairwise(row)) for row in glosses]
+            ),
         }
         if (embeddings := self.split.sentence_embeddings) is not None:
             sample["sentence_embeddings"] = torch.from_numpy(np.array(embeddings[list(indices)]))

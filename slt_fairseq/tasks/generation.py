@@ -12,17 +12,17 @@ from fairseq.dataclass import FairseqDataclass
 from fairseq.dataclass.configs import GenerationConfig
 from fairseq.scoring import BaseScorer, register_scorer
 
-from slt_fairseq.checkpoint import Card
+from slt_fairseq.checkpoint.spec import ModelSpec
+from slt_fairseq.common.errors import InputError
+from slt_fairseq.common.files import write_lines
+from slt_fairseq.common.options import flag, option
 from slt_fairseq.data.batch import Batch
 from slt_fairseq.data.prepared import Split
-from slt_fairseq.data.text import SPACE
 from slt_fairseq.decoding.beam import Hypothesis, Search, search_clips
 from slt_fairseq.decoding.policies import Policy
 from slt_fairseq.decoding.session import Session
-from slt_fairseq.errors import InputError
-from slt_fairseq.files import write_lines
 from slt_fairseq.metrics import quality
-from slt_fairseq.nn.config import flag, option
+from slt_fairseq.text.tokenizer import SPACE
 
 logger = logging.getLogger(__name__)
 
@@ -44,19 +44,23 @@ def refuse_unsupported(run: Any) -> None:
             "--unnormalized, --min-len and --max-len-b."
         )
     if ":" in run.common_eval.path:
-        raise InputError("sign_to_text does not support ensembles. `slt average` makes one checkpoint of several.")
+        raise InputError(
+            "sign_to_text does not support ensembles. `slt average` makes one checkpoint of several."
+        )
 
 
-def search_from(flags: Any, card: Card) -> Search:
+def search_from(flags: Any, spec: ModelSpec) -> Search:
     lenpen = 0.0 if flags.unnormalized else None if math.isnan(flags.lenpen) else flags.lenpen
     longest = {"max_len": flags.max_len_b} if flags.max_len_b >= 0 else {}
-    return card.search(flags.beam or None, lenpen, min_len=flags.min_len, nbest=flags.nbest, **longest)
+    return spec.search(
+        flags.beam or None, lenpen, min_len=flags.min_len, nbest=flags.nbest, **longest
+    )
 
 
 @dataclass
 class Generator:
     search: Search
-    card: Card
+    spec: ModelSpec
     dictionary: Dictionary
     split: Split
     results: Path | None
@@ -70,7 +74,9 @@ class Generator:
     @torch.inference_mode()
     def _search(self, network: Any, batch: Batch) -> list[list[Hypothesis]]:
         if self.policy is None:
-            return search_clips(network.decoder, network.encode(batch.frames, batch.layout, self.masks), self.search)
+            return search_clips(
+                network.decoder, network.encode(batch.frames, batch.layout, self.masks), self.search
+            )
         found = []
         for clip in batch.frames.split(batch.layout.lengths.tolist()):
             session = Session(network, self.policy, self.search)
@@ -79,20 +85,30 @@ class Generator:
             found.append([session.finish()])
         return found
 
-    def generate(self, models: list[Any], sample: dict[str, Any], **_: Any) -> list[list[dict[str, Any]]]:
+    def generate(
+        self, models: list[Any], sample: dict[str, Any], **_: Any
+    ) -> list[list[dict[str, Any]]]:
         found = self._search(models[0].network, Batch.of(sample))
         for index, hypotheses in zip(sample["id"].tolist(), found):
             best = hypotheses[0]
-            self.texts[index] = self.card.corpus.tokenizer.decode(best.tokens)
+            self.texts[index] = self.spec.corpus.tokenizer.decode(best.tokens)
             if len(best.tokens) > self.search.max_len:
-                logger.warning(f"{self.split.entries[index].id} stopped at {self.search.max_len} tokens (--max-len-b)")
+                logger.warning(
+                    f"{self.split.entries[index].id} stopped at {self.search.max_len} tokens (--max-len-b)"
+                )
         if self.results and len(self.texts) == len(self.split):
-            write_lines(self.results / f"{self.split.name}.hyp", (text for _, text in sorted(self.texts.items())))
+            write_lines(
+                self.results / f"{self.split.name}.hyp",
+                (text for _, text in sorted(self.texts.items())),
+            )
             write_lines(self.results / f"{self.split.name}.ref", self.split.texts)
             if any(languages := [entry.language for entry in self.split.entries]):
                 write_lines(self.results / f"{self.split.name}.language", languages)
         # fairseq spells references from token numbers. One symbol for each whole reference keeps out <unk>.
-        symbols = [self.dictionary.add_symbol(SPACE + text.replace(" ", SPACE)) for text in sample["references"]]
+        symbols = [
+            self.dictionary.add_symbol(SPACE + text.replace(" ", SPACE))
+            for text in sample["references"]
+        ]
         sample["target"] = torch.tensor(symbols)[:, None]
         return [[_for_fairseq(hypothesis) for hypothesis in hypotheses] for hypotheses in found]
 

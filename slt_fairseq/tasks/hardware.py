@@ -12,10 +12,15 @@ def has_native_bfloat16(device: torch.device) -> bool:
     """Without it, bfloat16 is ten times slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
+    return (
+        torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and torch.cpu._is_avx512_bf16_supported()
+    )
 
 
-def training_autocast(device: torch.device, precision: str, run_in_half: bool, amp: bool) -> torch.autocast:
+def training_autocast(
+    device: torch.device, precision: str, run_in_half: bool, amp: bool
+) -> torch.autocast:
     """fairseq's --fp16 and --amp take precedence."""
     if amp:
         return torch.autocast(device.type, torch.float16)

@@ -9,15 +9,16 @@ from typing import Any
 
 import torch.distributed
 
-from slt_fairseq.checkpoint import Card, Checkpoint
-from slt_fairseq.errors import InputError, located
-from slt_fairseq.files import staged
-from slt_fairseq.nn.config import flag
+from slt_fairseq.checkpoint.reading import Checkpoint
+from slt_fairseq.checkpoint.spec import ModelSpec
+from slt_fairseq.common.errors import InputError, located
+from slt_fairseq.common.files import staged
+from slt_fairseq.common.options import flag
 
 logger = logging.getLogger(__name__)
 
 
-def check_restart(run: Any, card: Card) -> None:
+def check_restart(run: Any, spec: ModelSpec) -> None:
     """Look at the checkpoint that fairseq is about to load. `run` is the whole configuration."""
     saving = run.checkpoint
     folder, suffix = Path(saving.save_dir), saving.checkpoint_suffix or ""
@@ -29,34 +30,42 @@ def check_restart(run: Any, card: Card) -> None:
     if saving.restore_file != "checkpoint_last.pt":
         path = Path(saving.restore_file.replace(".pt", f"{suffix}.pt"))
     else:
-        path = last if last.exists() else Path(saving.continue_once or saving.finetune_from_model or last)
+        path = (
+            last
+            if last.exists()
+            else Path(saving.continue_once or saving.finetune_from_model or last)
+        )
     if not path.exists():
         return
     checkpoint = Checkpoint(path)
     with located(f"cannot continue from {path}"):
-        checkpoint.card.corpus.require_same_interface(card.corpus)
-        if checkpoint.card.corpus.glosses != card.corpus.glosses and card.config.ctc_head != "none":
-            raise InputError("its glosses are not the corpus's. --init-encoder takes only its encoder.")
+        checkpoint.spec.corpus.require_same_interface(spec.corpus)
+        if checkpoint.spec.corpus.glosses != spec.corpus.glosses and spec.config.ctc_head != "none":
+            raise InputError(
+                "its glosses are not the corpus's. --init-encoder takes only its encoder."
+            )
         if path == last or not (saving.reset_optimizer or saving.finetune_from_model):
-            _require_same_run(checkpoint, run, card)
+            _require_same_run(checkpoint, run, spec)
             if 0 < run.optimization.max_update <= checkpoint.updates and not saving.reset_optimizer:
                 logger.info(f"{path} has reached --max-update already")
                 run.optimization.max_epoch = -1  # fairseq would otherwise make one more update
 
 
-def _require_same_run(checkpoint: Checkpoint, run: Any, card: Card) -> None:
+def _require_same_run(checkpoint: Checkpoint, run: Any, spec: ModelSpec) -> None:
     advice = "Use a new --save-dir, with --init-encoder or --finetune-from-model to build on it."
-    if checkpoint.card.corpus.fingerprint != card.corpus.fingerprint:
+    if checkpoint.spec.corpus.fingerprint != spec.corpus.fingerprint:
         raise InputError(f"it was trained on other data. {advice}")
-    before, now = _identity(checkpoint.state["cfg"], checkpoint.card), _identity(run, card)
+    before, now = _identity(checkpoint.state["cfg"], checkpoint.spec), _identity(run, spec)
     for name, value in now.items():
         if before.get(name) != value:
-            raise InputError(f"it was trained with {flag(name)} {before.get(name)}, not {value}. {advice}")
+            raise InputError(
+                f"it was trained with {flag(name)} {before.get(name)}, not {value}. {advice}"
+            )
 
 
-def _identity(run: Any, card: Card) -> dict[str, Any]:
+def _identity(run: Any, spec: ModelSpec) -> dict[str, Any]:
     names = {"arch": run["model"]["_name"], "criterion": run["criterion"]["_name"]}
-    return {**names, **asdict(card.config), "waitk": run["task"]["waitk"]}
+    return {**names, **asdict(spec.config), "waitk": run["task"]["waitk"]}
 
 
 def repair(folder: Path, suffix: str = "") -> None:
@@ -65,16 +74,24 @@ def repair(folder: Path, suffix: str = "") -> None:
     torn = [path for path in files if not zipfile.is_zipfile(path)]
     if not torn:
         return
-    whole = sorted((Checkpoint(path) for path in files if path not in torn), key=lambda found: -found.updates)
+    whole = sorted(
+        (Checkpoint(path) for path in files if path not in torn), key=lambda found: -found.updates
+    )
     for path in torn:
         twins = whole
         if path.name == f"checkpoint_best{suffix}.pt":
             twins = [found for found in whole if _was_best(found)]
-        elif path.name != f"checkpoint_last{suffix}.pt" and not path.name.startswith("checkpoint.best_"):
+        elif path.name != f"checkpoint_last{suffix}.pt" and not path.name.startswith(
+            "checkpoint.best_"
+        ):
             continue
         if not twins:
-            raise InputError(f"{path} is not a whole checkpoint, and {folder} has none to restore it from.")
-        logger.warning(f"{path} was cut off while being saved; restoring it from {twins[0].path.name}")
+            raise InputError(
+                f"{path} is not a whole checkpoint, and {folder} has none to restore it from."
+            )
+        logger.warning(
+            f"{path} was cut off while being saved; restoring it from {twins[0].path.name}"
+        )
         with staged(path) as draft:
             shutil.copyfile(twins[0].path, draft)
 

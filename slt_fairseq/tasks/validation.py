@@ -28,7 +28,11 @@ def log_scores(totals: Mapping[str, Any]) -> None:
 
 
 def _score(name: str, meters: Mapping[str, Any]) -> float:
-    counts = {key.removeprefix(_PREFIX): meter.sum for key, meter in meters.items() if key.startswith(_PREFIX)}
+    counts = {
+        key.removeprefix(_PREFIX): meter.sum
+        for key, meter in meters.items()
+        if key.startswith(_PREFIX)
+    }
     return round(from_tally(counts)[name], 3)
 
 
@@ -41,7 +45,10 @@ def keep_the_best(run: Any) -> None:
         saving.maximize_best_checkpoint_metric = saving.best_checkpoint_metric != "wer"
     if dataset.disable_validation:
         return
-    if dataset.validate_interval % saving.save_interval and dataset.validate_interval < saving.save_interval:
+    if (
+        dataset.validate_interval % saving.save_interval
+        and dataset.validate_interval < saving.save_interval
+    ):
         saving.save_interval = dataset.validate_interval
     every, saves = dataset.validate_interval_updates, saving.save_interval_updates
     if every > 0 and (saves <= 0 or every % saves):

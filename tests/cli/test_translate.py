@@ -6,7 +6,8 @@ import srt
 import webvtt
 
 from slt_fairseq import Translator
-from slt_fairseq.data.formats.subtitles import Cue, as_srt, as_vtt, read_cues
+from slt_fairseq.corpora.subtitles import Cue, read_cues
+from slt_fairseq.inference.subtitles import as_srt, as_vtt
 from support import media
 from support.commands import slt
 
@@ -38,7 +39,9 @@ def test_cues_start_when_their_words_were_committed(video_model, tmp_path):
     cues = list(srt.parse((tmp_path / "red.srt").read_text()))
     assert [cue.start.total_seconds() * 1000 for cue in cues] == times and len(times) > 2
     assert " ".join(cue.content for cue in cues).replace("\u2060", "") == result["text"]
-    assert " ".join(cue.text for cue in webvtt.read(tmp_path / "red.vtt")) == "red & <b> moves --> on"
+    assert (
+        " ".join(cue.text for cue in webvtt.read(tmp_path / "red.vtt")) == "red & <b> moves --> on"
+    )
     document = ElementTree.parse(tmp_path / "red.eaf")
     assert " ".join(value.text for value in document.iter("ANNOTATION_VALUE")) == result["text"]
     assert document.find("HEADER/MEDIA_DESCRIPTOR").get("MEDIA_URL").endswith("/red.mp4")
@@ -46,7 +49,8 @@ def test_cues_start_when_their_words_were_committed(video_model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["a < b & c --> d", "<i>x</i> {\\an8} \\N &amp;", "00:00:01,000 --> 00:00:02.000", "你好"]
+    "text",
+    ["a < b & c --> d", "<i>x</i> {\\an8} \\N &amp;", "00:00:01,000 --> 00:00:02.000", "你好"],
 )
 def test_text_stays_text_in_subtitles(tmp_path, text):
     cues = [Cue(0, 1000, text), Cue(3_700_000, 3_700_001, "next")]

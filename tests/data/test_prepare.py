@@ -24,7 +24,9 @@ def prepare(tmp_path):
     (tmp_path / "dev.tsv").write_text("id\tfeatures\ttext\nd\tdev.npy\tHello Unseen\n")
 
     def run(row="b\ta.npy\thello again", *flags, **options):
-        (tmp_path / "train.tsv").write_text(f"id\tfeatures\ttext\tgloss\tstart\tend\na\ta.npy\tHello\tHI\n{row}\n")
+        (tmp_path / "train.tsv").write_text(
+            f"id\tfeatures\ttext\tgloss\tstart\tend\na\ta.npy\tHello\tHI\n{row}\n"
+        )
         return prepare_tables(tmp_path, tmp_path / "out", *flags, **options)
 
     return run
@@ -109,12 +111,15 @@ def test_sentence_embeddings_can_be_added_later(prepare, tmp_path):
     from sentence_transformers.sentence_transformer.modules import BoW
 
     SentenceTransformer(modules=[BoW(["hello", "again", "unseen"])]).save(
-        str(tmp_path / "model"), create_model_card=False
+        str(tmp_path / "model"), create_model_spec=False
     )
     prepare("b\ta.npy\thello again", "--lowercase").ok()
     command = ["prepare", "teacher", tmp_path / "out", "--teacher", tmp_path / "model"]
     slt(*command).ok()
-    assert PreparedFolder(tmp_path / "out").split("train").sentence_embeddings.tolist() == [[1, 0, 0], [1, 1, 0]]
+    assert PreparedFolder(tmp_path / "out").split("train").sentence_embeddings.tolist() == [
+        [1, 0, 0],
+        [1, 1, 0],
+    ]
     slt(*command).refused("already has sentence embeddings")
 
 
@@ -159,7 +164,11 @@ def test_opening_a_file_runs_no_code(prepare, tmp_path, where):
         (tmp_path / "b.pt").write_bytes(inner.getvalue())
         result = prepare("b\tb.pt\ttext")
     else:
-        sign = payload if where == "pickle" else Calls(torch.storage._load_from_bytes, (inner.getvalue(),))
+        sign = (
+            payload
+            if where == "pickle"
+            else Calls(torch.storage._load_from_bytes, (inner.getvalue(),))
+        )
         (tmp_path / "clips").write_bytes(gzip.compress(pickle.dumps([{"sign": sign}])))
         result = signjoey(tmp_path, tmp_path / "clips")
     result.refused("could run code", *(["os.system"] if where == "pickle" else []))
@@ -168,7 +177,8 @@ def test_opening_a_file_runs_no_code(prepare, tmp_path, where):
 
 @needs_shared
 @pytest.mark.parametrize(
-    ("file", "message"), [("phoenix14t/phoenix14t.dev", "empty"), ("csl_daily/csl-daily.dev", "placeholder")]
+    ("file", "message"),
+    [("phoenix14t/phoenix14t.dev", "empty"), ("csl_daily/csl-daily.dev", "placeholder")],
 )
 def test_label_only_releases_are_refused(tmp_path, file, message):
     signjoey(tmp_path, SHARED / file).refused(file, "clip 1", message)

@@ -14,10 +14,16 @@ from slt_fairseq.decoding.offline import encode_clips
 from slt_fairseq.decoding.policies import WaitK, parse_policy
 from slt_fairseq.nn.attention import Sight
 from slt_fairseq.nn.network import steps_before
-from slt_fairseq.nn.symbols import BOS, EOS
+from slt_fairseq.text.symbols import BOS, EOS
 from support import networks
 
-GLOSS_FREE = {"attention": "gloss", "segments": "static", "segment_ms": 200, "fusion": "none", "change_head": True}
+GLOSS_FREE = {
+    "attention": "gloss",
+    "segments": "static",
+    "segment_ms": 200,
+    "fusion": "none",
+    "change_head": True,
+}
 MODELS = [
     *({"fusion": fusion} for fusion in ("add", "concat", "reencode", "none")),
     {"segments": "static", "segment_ms": 300},
@@ -45,11 +51,15 @@ def test_no_peeking_and_no_chunk_effects(settings, policy, frames, seed, data):
     words = model.stream(policy=policy).replay(clip)
     cuts = sorted(data.draw(st.lists(st.integers(0, frames), max_size=6)))
     stream = model.stream(policy=policy)
-    assert [word for chunk in np.split(clip, cuts) for word in stream.push(chunk)] + stream.finish() == words
+    assert [
+        word for chunk in np.split(clip, cuts) for word in stream.push(chunk)
+    ] + stream.finish() == words
 
     kept = data.draw(st.integers(0, frames - 1))
     changed = model.stream(policy=policy).replay(np.concatenate([clip[:kept], other]))
-    assert [w for w in changed if w.time_ms <= 100 * kept] == [w for w in words if w.time_ms <= 100 * kept]
+    assert [w for w in changed if w.time_ms <= 100 * kept] == [
+        w for w in words if w.time_ms <= 100 * kept
+    ]
 
 
 def constant_weight(model, weight):
@@ -63,13 +73,18 @@ def constant_weight(model, weight):
 def test_streamed_logits_equal_the_masked_pass_in_a_padded_batch(settings, frames, k, seed, weight):
     model = networks.translator(True, seed, **settings)
     network, clips = model.network, networks.clips([frames, 29], seed)
-    if weight and network.boundaries:  # it never fires, or fires on every second frame, the last one too
+    if (
+        weight and network.boundaries
+    ):  # it never fires, or fires on every second frame, the last one too
         constant_weight(model, weight)
-    stream, steps = session.Session(network, WaitK(k), model.card.search(beam=1)), {}
+    stream, steps = session.Session(network, WaitK(k), model.spec.search(beam=1)), {}
 
     def spy(decoder, states):
         seen = stream.segments if running else 10**6
-        steps[stream._decoder.tokens[0].length - 1] = seen, decoder.output(states)[0]  # a retry replaces its entry
+        steps[stream._decoder.tokens[0].length - 1] = (
+            seen,
+            decoder.output(states)[0],
+        )  # a retry replaces its entry
         return original(decoder, states)
 
     original, running = beam.next_log_probs, True
@@ -82,12 +97,16 @@ def test_streamed_logits_equal_the_masked_pass_in_a_padded_batch(settings, frame
         tokens = stream.finish().tokens
 
     seen = [steps[position][0] for position in range(len(tokens))]
-    assert all(count >= k + position for position, count in enumerate(seen)) and seen == sorted(seen)
+    assert all(count >= k + position for position, count in enumerate(seen)) and seen == sorted(
+        seen
+    )
     with torch.inference_mode():
         encoding, text = encode_clips(network, clips, k), networks.layout(len(tokens), len(tokens))
         sight = Sight(steps_before(encoding.segments, encoding.layout, torch.tensor([seen, seen])))
         source = network.decoder.project(encoding.memory, encoding.layout)
-        expected = network.decoder.output(network.decoder(torch.tensor([BOS, *tokens[:-1]] * 2), text, source, sight))
+        expected = network.decoder.output(
+            network.decoder(torch.tensor([BOS, *tokens[:-1]] * 2), text, source, sight)
+        )
     found = torch.stack([steps[position][1] for position in range(len(tokens))])
     torch.testing.assert_close(found, expected[: len(tokens)], atol=1e-4, rtol=0)
 
@@ -111,16 +130,32 @@ def test_wait_k_writes_one_token_a_segment_and_a_model_without_an_end_still_stop
     steer(model, EOS, lambda: -1000)
     [clip] = networks.clips([9])
     words = model.stream(waitk=2).replay(clip)
-    assert [word.time_ms for word in words] == [400, 600, 800] + [900] * (model.card.search().max_len - 3)
-    assert [word.time_ms for word in model.stream(policy="waitk:2,rate=2").push(clip)] == [400, 400, 600, 600, 800, 800]
-    assert len(model.stream(waitk=1).replay(networks.clips([100])[0])) == model.card.search().max_len
+    assert [word.time_ms for word in words] == [400, 600, 800] + [900] * (
+        model.spec.search().max_len - 3
+    )
+    assert [word.time_ms for word in model.stream(policy="waitk:2,rate=2").push(clip)] == [
+        400,
+        400,
+        600,
+        600,
+        800,
+        800,
+    ]
+    assert (
+        len(model.stream(waitk=1).replay(networks.clips([100])[0])) == model.spec.search().max_len
+    )
 
 
 def test_an_early_end_of_sentence_is_tried_again_a_segment_later():
     model = networks.translator(True, segments="static", segment_ms=100)
     bonuses = iter([-1000, 1000, -1000, -1000, -1000])
     steer(model, EOS, lambda: next(bonuses))
-    assert [word.time_ms for word in model.stream(waitk=1).push(networks.clips([4])[0])] == [100, 300, 300, 400]
+    assert [word.time_ms for word in model.stream(waitk=1).push(networks.clips([4])[0])] == [
+        100,
+        300,
+        300,
+        400,
+    ]
 
 
 def test_each_frame_is_encoded_once_a_pass_and_each_token_decoded_once():
@@ -130,7 +165,9 @@ def test_each_frame_is_encoded_once_a_pass_and_each_token_decoded_once():
         ("encoder", model.network.encoder.stack.layers[0]),
         ("decoder", model.network.decoder.layers[0]),
     ):
-        layer.register_forward_hook(lambda _, inputs, out, name=name: rows.update({name: rows[name] + len(out)}))
+        layer.register_forward_hook(
+            lambda _, inputs, out, name=name: rows.update({name: rows[name] + len(out)})
+        )
     words = model.stream(waitk=1, beam=1).replay(networks.clips([20])[0])
     assert rows == {"encoder": 40, "decoder": len(words) + 1}
 
@@ -138,8 +175,10 @@ def test_each_frame_is_encoded_once_a_pass_and_each_token_decoded_once():
 def test_a_windowed_feature_counts_its_lag():
     model = networks.translator(True, segments="static", segment_ms=200)
     steer(model, EOS, lambda: -1000)
-    corpus = model.card.corpus
-    model.card = replace(model.card, corpus=replace(corpus, features=replace(corpus.features, lag_ms=240)))
+    corpus = model.spec.corpus
+    model.spec = replace(
+        model.spec, corpus=replace(corpus, features=replace(corpus.features, lag_ms=240))
+    )
     assert model.stream(waitk=1).push(networks.clips([2])[0])[0].time_ms == 440
 
 
@@ -155,7 +194,9 @@ def test_a_refused_push_leaves_the_stream_usable():
     ]:
         with pytest.raises(InputError, match=message):
             stream.push(bad)
-    assert words + stream.push(clip[5]) + stream.replay(clip[6:]) == model.stream(waitk=1).replay(clip)
+    assert words + stream.push(clip[5]) + stream.replay(clip[6:]) == model.stream(waitk=1).replay(
+        clip
+    )
     with pytest.raises(InputError, match="has finished"):
         stream.push(clip)
     assert model.stream(waitk=1).finish() == []

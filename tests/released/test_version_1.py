@@ -69,7 +69,9 @@ def test_the_released_extension_trains_and_streams(tmp_path):
     extension = ["--user-dir", RELEASED / "extension"]
     model = ["--arch", "simulslt_small", "--segments", "static", "--waitk", 2]
     parts = ["--attention", "fading", "--criterion", "smooth_states"]
-    output = train(RELEASED / "words", tmp_path, *extension, *model, *parts, "--max-update", 20).ok()
+    output = train(
+        RELEASED / "words", tmp_path, *extension, *model, *parts, "--max-update", 20
+    ).ok()
     assert logged(output, "train")[0]["smoothness_loss"] > 0
     inputs = [tmp_path / "checkpoint_best.pt", RELEASED / "clips" / "test-0.npy"]
     flags = ["--policy", "confident:0", "--format", "json"]

@@ -44,7 +44,9 @@ def ask(connection, message):
 
 def test_eight_sessions_get_what_they_would_alone_while_others_misbehave(address, endless, data):
     test, model = PreparedFolder(data).split("test"), Translator.load(endless)
-    recordings = [np.concatenate([test.frames(index), test.frames(index + 8)]) for index in range(8)]
+    recordings = [
+        np.concatenate([test.frames(index), test.frames(index + 8)]) for index in range(8)
+    ]
 
     def converse(connection, frames):
         answers = [ask(connection, frame.tobytes()) for frame in frames[:9]]
@@ -64,7 +66,9 @@ def test_eight_sessions_get_what_they_would_alone_while_others_misbehave(address
         with pytest.raises(ConnectionClosed, match="1009"):
             ask(rude, bytes(4848))
         alone = [model.stream(waitk=2, endless=True).replay(frames) for frames in recordings]
-        assert list(found) == [[(word.text, word.time_ms) for word in words] for words in alone] and all(alone)
+        assert list(found) == [
+            [(word.text, word.time_ms) for word in words] for words in alone
+        ] and all(alone)
 
 
 def test_it_listens_on_loopback_and_refuses_other_origins_and_names(address):
@@ -89,10 +93,14 @@ def test_a_model_without_an_encoder_refuses_video(address):
 
 def test_it_says_when_it_falls_behind_and_hangs_up_on_silence(simulslt, monkeypatch):
     model, answer = Translator.load(simulslt), Captions.answer
-    monkeypatch.setattr(Captions, "answer", lambda self, message: time.sleep(1.2) or answer(self, message))
+    monkeypatch.setattr(
+        Captions, "answer", lambda self, message: time.sleep(1.2) or answer(self, message)
+    )
 
     async def converse():
-        captions = CaptionServer(model, lambda: model.stream(waitk=1), Limits(idle_seconds=1), set())
+        captions = CaptionServer(
+            model, lambda: model.stream(waitk=1), Limits(idle_seconds=1), set()
+        )
         async with await captions.start("127.0.0.1", 0) as server:
             port = next(iter(server.sockets)).getsockname()[1]
             async with connect_async(f"ws://127.0.0.1:{port}/features", proxy=None) as connection:

@@ -15,11 +15,35 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared" / "data"
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference data in ../shared is absent")
+needs_shared = pytest.mark.skipif(
+    not SHARED.is_dir(), reason="the reference data in ../shared is absent"
+)
 
 PLUGIN = ["--user-dir", ROOT / "slt_fairseq", "--task", "sign_to_text"]
-TINY = ["--embed-dim", 48, "--ffn-dim", 96, "--encoder-layers", 1, "--decoder-layers", 1, "--dropout", 0.05]
-OPTIMIZER = ["--optimizer", "adam_l2", "--weight-decay", 0, "--lr", 0.004, "--batch-size", 16, "--label-smoothing", 0.1]
+TINY = [
+    "--embed-dim",
+    48,
+    "--ffn-dim",
+    96,
+    "--encoder-layers",
+    1,
+    "--decoder-layers",
+    1,
+    "--dropout",
+    0.05,
+]
+OPTIMIZER = [
+    "--optimizer",
+    "adam_l2",
+    "--weight-decay",
+    0,
+    "--lr",
+    0.004,
+    "--batch-size",
+    16,
+    "--label-smoothing",
+    0.1,
+]
 GASLT = ["--arch", "gaslt_small", "--criterion", "label_smoothed_kt"]
 SIMULSLT = ["--arch", "simulslt_small", "--criterion", "ctc_distillation"]
 ENTRY_POINTS = {
@@ -64,7 +88,9 @@ def _child(arguments, log, prelude):
 def run_together(*commands, prelude=""):
     with contextlib.ExitStack() as stack:
         logs = [stack.enter_context(tempfile.NamedTemporaryFile("r")) for _ in commands]
-        jobs = [(list(map(str, command)), log.name, prelude) for command, log in zip(commands, logs)]
+        jobs = [
+            (list(map(str, command)), log.name, prelude) for command, log in zip(commands, logs)
+        ]
         processes = [_FORKS.Process(target=_child, args=job) for job in jobs]
         for process in processes:
             process.start()
@@ -79,7 +105,18 @@ def run(*command, prelude=""):
 
 
 def train_command(data, out, *flags):
-    return ["fairseq-train", data, *PLUGIN, *TINY, *OPTIMIZER, "--save-dir", out, "--log-format", "json", *flags]
+    return [
+        "fairseq-train",
+        data,
+        *PLUGIN,
+        *TINY,
+        *OPTIMIZER,
+        "--save-dir",
+        out,
+        "--log-format",
+        "json",
+        *flags,
+    ]
 
 
 def train(data, out, *flags, prelude=""):
@@ -93,9 +130,16 @@ def generate(data, checkpoint, *flags):
 def logged(output, tag):
     """The records that fairseq logged as JSON under this tag."""
     marks = (f"| {tag} | ", f"INFO:{tag}:")
-    lines = [line for line in output.splitlines() if any(mark in line for mark in marks) and line.endswith("}")]
+    lines = [
+        line
+        for line in output.splitlines()
+        if any(mark in line for mark in marks) and line.endswith("}")
+    ]
     records = [json.loads(line[line.index("{") :]) for line in lines]
-    return [{key.removeprefix(f"{tag}_"): float(value) for key, value in record.items()} for record in records]
+    return [
+        {key.removeprefix(f"{tag}_"): float(value) for key, value in record.items()}
+        for record in records
+    ]
 
 
 @dataclass

@@ -12,11 +12,17 @@ COLOURS = {"red": (230, 30, 30), "green": (30, 200, 30), "blue": (40, 40, 240)}
 def write_video(path, pictures, times, codec="libx264", rotation=0, **container_options):
     """times: in seconds. H.264 is written without loss."""
     with av.open(str(path), "w", options=container_options) as container:
-        rate = Fraction(1 / np.median(np.diff(times))).limit_denominator(100) if len(times) > 1 else 25
-        stream = container.add_stream(codec, rate=rate, options={"crf": "0", "g": "12"} if codec == "libx264" else {})
+        rate = (
+            Fraction(1 / np.median(np.diff(times))).limit_denominator(100) if len(times) > 1 else 25
+        )
+        stream = container.add_stream(
+            codec, rate=rate, options={"crf": "0", "g": "12"} if codec == "libx264" else {}
+        )
         stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         stream.codec_context.pix_fmt = "yuv420p"
-        stream.codec_context.time_base = Fraction(1, 1200) if codec == "libx264" else 1 / Fraction(rate)
+        stream.codec_context.time_base = (
+            Fraction(1, 1200) if codec == "libx264" else 1 / Fraction(rate)
+        )
         if rotation:
             stream.set_display_rotation(rotation)
         for picture, time in zip(pictures, times):
@@ -47,9 +53,17 @@ def write_frame_encoder(folder, seed=0):
     from transformers import BitImageProcessor, Dinov2Config, Dinov2Model
 
     torch.manual_seed(seed)
-    sizes = {"hidden_size": 24, "num_hidden_layers": 1, "num_attention_heads": 2, "image_size": 32, "patch_size": 8}
+    sizes = {
+        "hidden_size": 24,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+        "image_size": 32,
+        "patch_size": 8,
+    }
     Dinov2Model(Dinov2Config(**sizes, initializer_range=0.3)).save_pretrained(folder)
-    BitImageProcessor(size={"shortest_edge": 36}, crop_size={"height": 32, "width": 32}).save_pretrained(folder)
+    BitImageProcessor(
+        size={"shortest_edge": 36}, crop_size={"height": 32, "width": 32}
+    ).save_pretrained(folder)
     return folder
 
 

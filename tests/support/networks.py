@@ -4,13 +4,13 @@ import numpy as np
 import torch
 
 from slt_fairseq import Translator
-from slt_fairseq.checkpoint import Card
-from slt_fairseq.data.clip import FeatureSpec
+from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.data.description import Description
-from slt_fairseq.data.text import Normalizer, Vocabulary, fit_tokenizer
+from slt_fairseq.features.frames import FeatureSpec
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig, Sizes
 from slt_fairseq.nn.layout import Layout
 from slt_fairseq.nn.simultaneous import build_network
+from slt_fairseq.text.tokenizer import Normalizer, Vocabulary, fit_tokenizer
 
 CPU = torch.device("cpu")
 WIDTH = 6
@@ -37,5 +37,8 @@ def translator(simultaneous=False, seed=0, text="a b c d e f g h", tokens="word"
     with torch.no_grad():
         for name, value in network.state_dict().items():
             if value.is_floating_point():
-                value.add_(0.2 * (torch.rand_like(value) if "running_var" in name else torch.randn_like(value)))
-    return Translator(network.eval(), Card(corpus, config, sizes, longest_clip=40, beam=2))
+                value.add_(
+                    0.2
+                    * (torch.rand_like(value) if "running_var" in name else torch.randn_like(value))
+                )
+    return Translator(network.eval(), ModelSpec(corpus, config, sizes, longest_clip=40, beam=2))

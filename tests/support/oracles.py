@@ -22,13 +22,17 @@ def gloss_attention(module, x, causal=False):
                 f, high = (p - low).to(x.dtype), (low + 1) % length
                 keys.append((1 - f) * k[low % length, part] + f * k[high, part])
                 values.append((1 - f) * v[low % length, part] + f * v[high, part])
-            row.append((torch.stack(keys) @ q[t, part] / math.sqrt(size)).softmax(0) @ torch.stack(values))
+            row.append(
+                (torch.stack(keys) @ q[t, part] / math.sqrt(size)).softmax(0) @ torch.stack(values)
+            )
         rows.append(torch.cat(row))
     return module.out(torch.stack(rows))
 
 
 def masked_attention(module, x, allowed):
-    q, k, v = (part.view(len(x), module.heads, -1).transpose(0, 1) for part in module.qkv(x).chunk(3, 1))
+    q, k, v = (
+        part.view(len(x), module.heads, -1).transpose(0, 1) for part in module.qkv(x).chunk(3, 1)
+    )
     scores = (q @ k.mT / math.sqrt(q.shape[-1])).masked_fill(~allowed, -math.inf)
     return module.out((scores.softmax(-1) @ v).transpose(0, 1).flatten(1))
 

@@ -18,17 +18,43 @@ def lines(path):
 
 def test_results_come_in_manifest_order_with_the_score_of_slt_score(gaslt, toy, tmp_path):
     corpus = shutil.copytree(toy, tmp_path / "corpus")
-    (corpus / "test.tsv").write_text((corpus / "test.tsv").read_text().replace("the book", "the unheard-of </s>"))
+    (corpus / "test.tsv").write_text(
+        (corpus / "test.tsv").read_text().replace("the book", "the unheard-of </s>")
+    )
     prepare_tables(corpus, tmp_path / "data").ok()
-    generate(tmp_path / "data", gaslt, "--results-path", tmp_path, "--batch-size", 3, "--beam", 3, "--nbest", 2).ok()
-    test, log = PreparedFolder(tmp_path / "data").split("test"), lines(tmp_path / "generate-test.txt")
+    generate(
+        tmp_path / "data",
+        gaslt,
+        "--results-path",
+        tmp_path,
+        "--batch-size",
+        3,
+        "--beam",
+        3,
+        "--nbest",
+        2,
+    ).ok()
+    test, log = (
+        PreparedFolder(tmp_path / "data").split("test"),
+        lines(tmp_path / "generate-test.txt"),
+    )
     alone = shutil.copy(gaslt, tmp_path / "alone.pt")
-    assert lines(tmp_path / "test.hyp") == Translator.load(alone).translate([test.frames(i) for i in range(16)], beam=3)
-    assert lines(tmp_path / "test.ref") == test.texts and any("unheard-of" in text for text in test.texts)
-    assert {line for line in log if line.startswith("T-")} == {f"T-{i}\t{text}" for i, text in enumerate(test.texts)}
+    assert lines(tmp_path / "test.hyp") == Translator.load(alone).translate(
+        [test.frames(i) for i in range(16)], beam=3
+    )
+    assert lines(tmp_path / "test.ref") == test.texts and any(
+        "unheard-of" in text for text in test.texts
+    )
+    assert {line for line in log if line.startswith("T-")} == {
+        f"T-{i}\t{text}" for i, text in enumerate(test.texts)
+    }
     assert sum(line.startswith("D-") for line in log) == 32
-    scores = json.loads(slt("score", "--hyp", tmp_path / "test.hyp", "--ref", tmp_path / "test.ref", "--json").ok())
-    assert log[-1].endswith(", ".join(f"{title} = {scores[key]:.2f}" for key, title in TITLES.items()))
+    scores = json.loads(
+        slt("score", "--hyp", tmp_path / "test.hyp", "--ref", tmp_path / "test.ref", "--json").ok()
+    )
+    assert log[-1].endswith(
+        ", ".join(f"{title} = {scores[key]:.2f}" for key, title in TITLES.items())
+    )
 
 
 def test_an_empty_hypothesis_stays_a_line(gaslt, data, tmp_path):
@@ -37,7 +63,10 @@ def test_an_empty_hypothesis_stays_a_line(gaslt, data, tmp_path):
 
 
 def test_the_whole_sentence_beam_says_that_it_is_not_simultaneous(simulslt, data):
-    assert "not simultaneous" in generate(data, simulslt, "--waitk", 2, "--whole-sentence-beam").ok().splitlines()[-1]
+    assert (
+        "not simultaneous"
+        in generate(data, simulslt, "--waitk", 2, "--whole-sentence-beam").ok().splitlines()[-1]
+    )
 
 
 @pytest.mark.parametrize(
@@ -80,5 +109,8 @@ def test_files_that_are_not_our_checkpoints_are_refused(gaslt, tmp_path):
 def test_reduced_precision_is_an_option(gaslt, data):
     test = PreparedFolder(data).split("test")
     clips = [test.frames(index) for index in range(8)]
-    exact, reduced = (Translator.load(gaslt, dtype=dtype).translate(clips) for dtype in (torch.float32, torch.bfloat16))
+    exact, reduced = (
+        Translator.load(gaslt, dtype=dtype).translate(clips)
+        for dtype in (torch.float32, torch.bfloat16)
+    )
     assert sum(map(str.__eq__, exact, reduced)) >= 6

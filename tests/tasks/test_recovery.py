@@ -3,12 +3,32 @@ import shutil
 import pytest
 import torch
 
-from slt_fairseq.checkpoint import Checkpoint
+from slt_fairseq.checkpoint.reading import Checkpoint
 from support.commands import GASLT, SIMULSLT, prepare_tables, train
 
 # Everything that draws random numbers or keeps state, over more than two epochs of five updates.
-FLAGS = [*SIMULSLT, "--waitk", "1,2,3", "--time-stretch", 0.2, "--feature-noise", 0.1, "--batch-size", 64, "--cpu"]
-FLAGS += ["--lr-scheduler", "validation_plateau", "--lr-patience", 1, "--save-interval-updates", 2, "--max-update", 12]
+FLAGS = [
+    *SIMULSLT,
+    "--waitk",
+    "1,2,3",
+    "--time-stretch",
+    0.2,
+    "--feature-noise",
+    0.1,
+    "--batch-size",
+    64,
+    "--cpu",
+]
+FLAGS += [
+    "--lr-scheduler",
+    "validation_plateau",
+    "--lr-patience",
+    1,
+    "--save-interval-updates",
+    2,
+    "--max-update",
+    12,
+]
 
 KILL_IN_COPY = """
 import os, shutil, signal
@@ -41,7 +61,10 @@ def unbroken(trained, data):
     "kills",
     [
         [KILL_IN_COPY.format(name="best.pt", count=1), KILL_IN_STEP.format(count=6)],
-        [KILL_IN_COPY.format(name="last.pt", count=2), KILL_IN_COPY.format(name="last.pt", count=1)],
+        [
+            KILL_IN_COPY.format(name="last.pt", count=2),
+            KILL_IN_COPY.format(name="last.pt", count=1),
+        ],
         [KILL_IN_COPY.format(name="last.pt", count=7)],
     ],
     ids=["first best, then an epoch's start", "mid-epoch, then an epoch's end", "the final save"],
@@ -58,8 +81,12 @@ def test_a_killed_run_reaches_the_weights_of_an_unbroken_one(unbroken, data, tmp
 
 def test_resuming_with_other_data_or_another_model_is_refused(unbroken, data, toy, tmp_path):
     shutil.copy(unbroken / "checkpoint_last.pt", tmp_path)
-    train(data, tmp_path, *FLAGS, "--fusion", "reencode").refused("--fusion add, not reencode", "new --save-dir")
-    train(data, tmp_path, *GASLT, "--max-update", 1).refused("--arch simulslt_small, not gaslt_small")
+    train(data, tmp_path, *FLAGS, "--fusion", "reencode").refused(
+        "--fusion add, not reencode", "new --save-dir"
+    )
+    train(data, tmp_path, *GASLT, "--max-update", 1).refused(
+        "--arch simulslt_small, not gaslt_small"
+    )
     corpus = shutil.copytree(toy, tmp_path / "corpus")
     shutil.copy(corpus / "clips" / "dev-0.npy", corpus / "clips" / "train-0.npy")
     prepare_tables(corpus, tmp_path / "data").ok()

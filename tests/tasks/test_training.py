@@ -8,12 +8,22 @@ import pytest
 import torch
 
 from slt_fairseq import Translator
-from slt_fairseq.checkpoint import Checkpoint
+from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.data.prepared import PreparedFolder
 from slt_fairseq.optim.adam_l2 import AdamL2, AdamL2Config
 from slt_fairseq.optim.validation_plateau import ValidationPlateau, ValidationPlateauConfig
 from slt_fairseq.tasks.dataset import SignDataset
-from support.commands import GASLT, PLUGIN, SIMULSLT, logged, prepare_tables, run, run_together, train, train_command
+from support.commands import (
+    GASLT,
+    PLUGIN,
+    SIMULSLT,
+    logged,
+    prepare_tables,
+    run,
+    run_together,
+    train,
+    train_command,
+)
 
 FEW = ["--max-update", 4, "--log-interval", 2]
 
@@ -36,11 +46,24 @@ def test_the_best_checkpoint_is_the_best_by_bleu_and_validate_agrees(data, tmp_p
         99,
         "--no-epoch-checkpoints",
     ]
-    best = max(reversed(logged(train(data, tmp_path, *flags).ok(), "valid")), key=lambda record: record["bleu4"])
+    best = max(
+        reversed(logged(train(data, tmp_path, *flags).ok(), "valid")),
+        key=lambda record: record["bleu4"],
+    )
     assert Checkpoint(tmp_path / "checkpoint_best.pt").updates == best["num_updates"]
-    command = ["fairseq-validate", data, *PLUGIN, "--path", tmp_path / "checkpoint_best.pt", "--batch-size", 5]
+    command = [
+        "fairseq-validate",
+        data,
+        *PLUGIN,
+        "--path",
+        tmp_path / "checkpoint_best.pt",
+        "--batch-size",
+        5,
+    ]
     [again] = logged(run(*command, "--log-format", "json").ok(), "valid")
-    assert [again[key] for key in ("bleu4", "rouge_l")] == [best[key] for key in ("bleu4", "rouge_l")]
+    assert [again[key] for key in ("bleu4", "rouge_l")] == [
+        best[key] for key in ("bleu4", "rouge_l")
+    ]
 
 
 def test_batches_are_drawn_anew_and_leave_no_clip_out(data):
@@ -49,9 +72,14 @@ def test_batches_are_drawn_anew_and_leave_no_clip_out(data):
     for epoch in (1, 2):
         dataset.set_epoch(epoch)
         assert dataset.filter_indices_by_size(dataset.ordered_indices(), 5)[1] == []
-        epochs.append(dataset.batch_by_size(dataset.ordered_indices(), max_tokens=5 if epoch == 1 else 200))
+        epochs.append(
+            dataset.batch_by_size(dataset.ordered_indices(), max_tokens=5 if epoch == 1 else 200)
+        )
         assert sorted(chain(*epochs[-1])) == list(range(320))
-    assert list(chain(*epochs[0])) != list(chain(*epochs[1])) and not dataset.can_reuse_epoch_itr_across_epochs
+    assert (
+        list(chain(*epochs[0])) != list(chain(*epochs[1]))
+        and not dataset.can_reuse_epoch_itr_across_epochs
+    )
 
 
 def test_adam_adds_l2_to_the_gradient():
@@ -77,23 +105,43 @@ def test_the_plateau_halves_at_the_tenth_validation_without_a_gain_across_a_resu
 
 
 def test_training_stops_at_the_minimum_rate_without_finishing_the_epoch(data, tmp_path):
-    flags = ["--lr-scheduler", "validation_plateau", "--lr-patience", 0, "--lr", 1e-6, "--stop-min-lr", 3e-7]
+    flags = [
+        "--lr-scheduler",
+        "validation_plateau",
+        "--lr-patience",
+        0,
+        "--lr",
+        1e-6,
+        "--stop-min-lr",
+        3e-7,
+    ]
     train(data, tmp_path, *GASLT, *flags, "--save-interval-updates", 2).ok()
-    last, before = Checkpoint(tmp_path / "checkpoint_last.pt"), Checkpoint(tmp_path / "checkpoint_1_6.pt")
+    last, before = (
+        Checkpoint(tmp_path / "checkpoint_last.pt"),
+        Checkpoint(tmp_path / "checkpoint_1_6.pt"),
+    )
     assert last.updates == 7
     torch.testing.assert_close(last.weights(), before.weights(), atol=0, rtol=0)
 
 
-def test_an_encoder_moves_to_another_vocabulary_and_vectors_start_the_table(gaslt, toy, chinese, tmp_path):
+def test_an_encoder_moves_to_another_vocabulary_and_vectors_start_the_table(
+    gaslt, toy, chinese, tmp_path
+):
     (tmp_path / "vectors.txt").write_text("1 3\n。 0.5 -1 2\n")
     prepare_tables(chinese[0].parent, tmp_path / "data", "--vectors", tmp_path / "vectors.txt").ok()
     flags = [*GASLT, "--kt-weight", 0, "--init-encoder", gaslt, "--lr", 1e-12, "--max-update", 1]
     train(tmp_path / "data", tmp_path / "a", *flags).ok()
     tuned = Checkpoint(tmp_path / "a" / "checkpoint_last.pt")
-    torch.testing.assert_close(tuned.weights("encoder.stack."), Checkpoint(gaslt).weights("encoder.stack."))
-    row = tuned.card.corpus.tokenizer.vocabulary.numbers["。"]
-    assert tuned.weights()["decoder.embedding.table.weight"][row].tolist() == pytest.approx([0.5, -1, 2])
-    train(tmp_path / "data", tmp_path / "b", *flags, "--window", 5).refused("it has --window 7, but this model has 5")
+    torch.testing.assert_close(
+        tuned.weights("encoder.stack."), Checkpoint(gaslt).weights("encoder.stack.")
+    )
+    row = tuned.spec.corpus.tokenizer.vocabulary.numbers["。"]
+    assert tuned.weights()["decoder.embedding.table.weight"][row].tolist() == pytest.approx(
+        [0.5, -1, 2]
+    )
+    train(tmp_path / "data", tmp_path / "b", *flags, "--window", 5).refused(
+        "it has --window 7, but this model has 5"
+    )
 
 
 def test_clips_that_ctc_cannot_spell_are_counted(toy, tmp_path):
@@ -103,28 +151,52 @@ def test_clips_that_ctc_cannot_spell_are_counted(toy, tmp_path):
     unglossed = ["\t".join([*row.split("\t")[:3], "", "some text"]) for row in rows]
     (corpus / "train.tsv").write_text("\n".join([header, short, *unglossed]))
     prepare_tables(corpus, tmp_path / "data").ok()
-    output = train(tmp_path / "data", tmp_path, *SIMULSLT, "--waitk", 1, "--batch-size", 1, "--max-epoch", 1).ok()
+    output = train(
+        tmp_path / "data", tmp_path, *SIMULSLT, "--waitk", 1, "--batch-size", 1, "--max-epoch", 1
+    ).ok()
     [epoch] = logged(output, "train")
     assert (epoch["ctc_skipped"], epoch["ctc_loss"]) == (3, 0) and np.isfinite(epoch["gnorm"])
 
 
 @pytest.mark.parametrize("taught", [False, True])
 def test_prefixes_are_distilled_only_from_a_teacher(taught, data, gaslt, tmp_path):
-    flags = ["--arch", "simul_gaslt_small", "--criterion", "prefix_distillation", *["--teacher", gaslt] * taught]
+    flags = [
+        "--arch",
+        "simul_gaslt_small",
+        "--criterion",
+        "prefix_distillation",
+        *["--teacher", gaslt] * taught,
+    ]
     record = logged(train(data, tmp_path, *flags, *FEW).ok(), "train")[0]
-    weights = {"translation": 0.3, "prefix": 0.3, "distill": 0.2} if taught else {"translation": 0.5, "prefix": 0.5}
-    total = sum(weight * record[f"{name}_loss"] for name, weight in {**weights, "change": 0.5, "kt": 1}.items())
+    weights = (
+        {"translation": 0.3, "prefix": 0.3, "distill": 0.2}
+        if taught
+        else {"translation": 0.5, "prefix": 0.5}
+    )
+    total = sum(
+        weight * record[f"{name}_loss"]
+        for name, weight in {**weights, "change": 0.5, "kt": 1}.items()
+    )
     assert record["loss"] == pytest.approx(total, abs=0.01) and ("distill_loss" in record) == taught
 
 
-def test_distillation_is_weighted_logged_and_leaves_the_teacher_out(data, gaslt, simulslt, tmp_path):
-    output = train(data, tmp_path, *SIMULSLT, "--waitk", "1,3", "--teacher", gaslt, "--distill", "both", *FEW).ok()
+def test_distillation_is_weighted_logged_and_leaves_the_teacher_out(
+    data, gaslt, simulslt, tmp_path
+):
+    output = train(
+        data, tmp_path, *SIMULSLT, "--waitk", "1,3", "--teacher", gaslt, "--distill", "both", *FEW
+    ).ok()
     [epoch], [valid] = logged(output, "train"), logged(output, "valid")
     weights = {"ctc": 10, "boundary": 1, "translation": 0.6, "distill": 0.4}
-    assert epoch["loss"] == pytest.approx(sum(w * epoch[f"{name}_loss"] for name, w in weights.items()), abs=0.02)
+    assert epoch["loss"] == pytest.approx(
+        sum(w * epoch[f"{name}_loss"] for name, w in weights.items()), abs=0.02
+    )
     assert {"gloss_wer", "segment_error", "bleu4"} <= set(valid)
     student = Checkpoint(tmp_path / "checkpoint_last.pt")
-    assert student.weights().keys() == Checkpoint(simulslt).weights().keys() and student.state["criterion"] is None
+    assert (
+        student.weights().keys() == Checkpoint(simulslt).weights().keys()
+        and student.state["criterion"] is None
+    )
 
 
 def test_setups_that_cannot_train_are_refused(data, chinese, tmp_path):
@@ -145,7 +217,15 @@ def test_two_gloo_processes_train_together(data, tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    together = ["--cpu", "--ddp-backend", "legacy_ddp", "--distributed-backend", "gloo", "--distributed-world-size", 2]
+    together = [
+        "--cpu",
+        "--ddp-backend",
+        "legacy_ddp",
+        "--distributed-backend",
+        "gloo",
+        "--distributed-world-size",
+        2,
+    ]
     together += ["--distributed-init-method", f"tcp://127.0.0.1:{port}", "--distributed-no-spawn"]
     command = train_command(
         data, tmp_path, *SIMULSLT, "--waitk", "1,2", "--batch-size", 64, "--max-epoch", 1, *together
@@ -153,7 +233,9 @@ def test_two_gloo_processes_train_together(data, tmp_path):
     first, second = run_together(*([*command, "--distributed-rank", rank] for rank in (0, 1)))
     second.ok()
     [epoch], [valid] = logged(first.ok(), "train"), logged(first.output, "valid")
-    assert (epoch["num_updates"], valid["bsz"]) == (3, 12) and epoch["bsz"] == pytest.approx(320 / 3, abs=0.1)
+    assert (epoch["num_updates"], valid["bsz"]) == (3, 12) and epoch["bsz"] == pytest.approx(
+        320 / 3, abs=0.1
+    )
 
 
 def test_tensorboard_gets_the_scores(data, tmp_path):
@@ -167,18 +249,22 @@ def test_tensorboard_gets_the_scores(data, tmp_path):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize(
-    "flags", [[], ["--fp16", "--fp16-init-scale", 1], ["--amp"], ["--distributed-world-size", 2]], ids=str
+    "flags",
+    [[], ["--fp16", "--fp16-init-scale", 1], ["--amp"], ["--distributed-world-size", 2]],
+    ids=str,
 )
 @pytest.mark.parametrize("model", [GASLT, [*SIMULSLT, "--waitk", "1,3"]], ids=["gaslt", "simulslt"])
 def test_on_a_gpu(data, tmp_path, model, flags):
     if "--distributed-world-size" in flags and torch.cuda.device_count() < 2:
         pytest.skip("needs two GPUs")
     epochs = logged(
-        train(data, tmp_path, *model, "--distributed-world-size", 1, "--max-epoch", 4, *flags).ok(), "train"
+        train(data, tmp_path, *model, "--distributed-world-size", 1, "--max-epoch", 4, *flags).ok(),
+        "train",
     )
     assert epochs[-1]["loss"] < epochs[0]["loss"]
     clip = PreparedFolder(data).split("test").frames(0)
     on_gpu, on_cpu = (
-        Translator.load(tmp_path / "checkpoint_last.pt", device).translate([clip]) for device in ("cuda", "cpu")
+        Translator.load(tmp_path / "checkpoint_last.pt", device).translate([clip])
+        for device in ("cuda", "cpu")
     )
     assert on_gpu == on_cpu

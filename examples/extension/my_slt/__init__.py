@@ -27,7 +27,9 @@ class FadingAttention(SelfAttention):
 
 @dataclass
 class SmoothStatesConfig(SignCriterionConfig):
-    smoothness_weight: float = field(default=0.1, metadata={"help": "weight of the smoothness loss"})
+    smoothness_weight: float = field(
+        default=0.1, metadata={"help": "weight of the smoothness loss"}
+    )
 
 
 @register_criterion("smooth_states", dataclass=SmoothStatesConfig)
@@ -40,8 +42,13 @@ class SmoothStates(SignCriterion):
 
     def terms(self, run: Pass) -> dict[str, Term]:
         layout = run.encoding.layout
-        jumps = layout.pad(run.encoding.states).diff(dim=1).square().mean(-1) * layout.is_real[:, 1:]
-        return {**super().terms(run), "smoothness": Term(self.smoothness_weight, (jumps / layout.sizes).sum())}
+        jumps = (
+            layout.pad(run.encoding.states).diff(dim=1).square().mean(-1) * layout.is_real[:, 1:]
+        )
+        return {
+            **super().terms(run),
+            "smoothness": Term(self.smoothness_weight, (jumps / layout.sizes).sum()),
+        }
 
 
 @register_policy("confident")

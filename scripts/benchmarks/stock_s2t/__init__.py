@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from slt_fairseq.data.prepared import PreparedFolder
-from slt_fairseq.nn.symbols import EOS, PAD
+from slt_fairseq.text.symbols import EOS, PAD
 
 torch.serialization.add_safe_globals([Namespace])  # the stock model's checkpoints hold one
 
@@ -32,7 +32,9 @@ class StockModel(S2TTransformerModel):
         args.input_feat_per_channel, args.input_channels = 1, 1
         args.max_source_positions, args.max_target_positions = 6000, 1024
         model = super().build_model(args, task)
-        model.encoder.subsample = LinearFrontEnd(task.folder.description.features.width, args.encoder_embed_dim)
+        model.encoder.subsample = LinearFrontEnd(
+            task.folder.description.features.width, args.encoder_embed_dim
+        )
         return model
 
 
@@ -68,7 +70,10 @@ class PaddedClips(FairseqDataset):
             pad_sequence([torch.tensor(row) for row in rows], True, PAD)
             for rows in (texts, [[EOS, *text[:-1]] for text in texts])
         )
-        inputs = {**padded([self.split.frames(index) for index in indices]), "prev_output_tokens": previous}
+        inputs = {
+            **padded([self.split.frames(index) for index in indices]),
+            "prev_output_tokens": previous,
+        }
         counts = {"ntokens": sum(map(len, texts)), "nsentences": len(texts)}
         return {"id": torch.tensor(indices), "net_input": inputs, "target": target, **counts}
 

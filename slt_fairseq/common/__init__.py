@@ -1,0 +1,1 @@
+"""Errors, safe files, option helpers and the registry."""

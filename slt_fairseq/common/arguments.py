@@ -1,0 +1,90 @@
+"""Command-line options that `slt` and the SimulEval agent share."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from typing import Any
+
+from slt_fairseq.common.errors import InputError
+
+
+def comma_separated(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
+    def numbers(text: str) -> list[Any]:  # argparse names the function in its error
+        return [kind(part) for part in text.split(",")]
+
+    return numbers
+
+
+def add_user_dir_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--user-dir", metavar="DIR", help="a module with your own attentions or policies"
+    )
+
+
+def add_search_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--beam",
+        type=int,
+        help="in a stream, for the words after the last frame (default: the model's)",
+    )
+    parser.add_argument(
+        "--lenpen", type=float, help="GNMT length penalty; 0 is none (default: the model's)"
+    )
+
+
+def add_decoding_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--waitk",
+        type=int,
+        metavar="K",
+        help="stream: wait for K segments, then write a token for each",
+    )
+    parser.add_argument(
+        "--policy",
+        metavar="SPEC",
+        help="stream by a policy, such as waitk:2,rate=2 or adaptive:0.2",
+    )
+    add_search_arguments(parser)
+
+
+def chosen_policy(args: Namespace) -> str | None:
+    if args.waitk is not None and args.policy:
+        raise InputError("give --waitk or --policy, not both.")
+    return args.policy if args.waitk is None else f"waitk:{args.waitk}"
+
+
+def add_reading_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--frame-encoder",
+        metavar="MODEL",
+        help="a hub id or folder of an image model, or an exported program (.pt2)",
+    )
+    add("--source-fps", type=float, metavar="FPS", help="the rate of folders of frames")
+    add(
+        "--crop",
+        type=crop,
+        metavar="L,T,R,B",
+        help="the signer's box, as shares of the frame: 0.25,0,0.75,1",
+    )
+
+
+def add_extraction_arguments(parser: ArgumentParser) -> None:
+    add_reading_arguments(parser)
+    add = parser.add_argument
+    add(
+        "--fps",
+        type=float,
+        help="resample to this rate (default: 12.5 for an image model, else 25)",
+    )
+    add("--window", type=int, help="frames that a clip encoder sees at once (default: 8)")
+    add("--stride", type=int, help="frames from one window to the next (default: 2)")
+    add(
+        "--size",
+        type=int,
+        metavar="PIXELS",
+        help="frames are scaled to this square (default: the encoder's)",
+    )
+
+
+def crop(text: str) -> tuple[float, ...]:
+    return tuple(float(part) for part in text.split(","))

@@ -1,0 +1,1 @@
+"""Finding the sentences of an uncut recording."""

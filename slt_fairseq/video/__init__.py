@@ -1,1 +1,0 @@
-"""From video and poses to features. The libraries for both are extras, imported when first needed."""
