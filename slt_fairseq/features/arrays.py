@@ -3,6 +3,7 @@
 import pickle
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,8 @@ def _require_small_archive(path: Path) -> None:
 
 
 def _read_npz(path: Path) -> np.ndarray:
-    with np.lib.npyio.NpzFile(str(path), allow_pickle=False) as arrays:
+    archive: Any = np.lib.npyio.NpzFile  # NumPy 1 types it as taking text files
+    with archive(path, allow_pickle=False) as arrays:
         if len(arrays) != 1 and "features" not in arrays:
             raise InputError(
                 f"the file holds {', '.join(arrays) or 'nothing'}. Keep one array, or call one 'features'."
