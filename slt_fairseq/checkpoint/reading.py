@@ -9,6 +9,7 @@ import torch
 from slt_fairseq.checkpoint.spec import KEY, ModelSpec
 from slt_fairseq.common.errors import InputError, located
 from slt_fairseq.common.files import staged
+from slt_fairseq.nn.fast_linear import use_fast_linears
 from slt_fairseq.nn.network import Network
 from slt_fairseq.nn.simultaneous import build_network
 
@@ -45,7 +46,7 @@ class Checkpoint:
         with located(self.path), torch.random.fork_rng(devices=[]), torch.inference_mode(False):
             network = build_network(self.spec.config, self.spec.sizes)
             network.load_state_dict(self.weights())
-        return network.eval().requires_grad_(False)
+        return use_fast_linears(network).eval().requires_grad_(False)
 
 
 def _load(path: Path) -> Any:

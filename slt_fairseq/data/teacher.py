@@ -27,7 +27,7 @@ def add_sentence_embeddings(folder: PreparedFolder, model: str, overwrite: bool 
 def _embed(texts: list[str], model: str) -> np.ndarray:
     from sentence_transformers import SentenceTransformer
 
-    from slt_fairseq.nn.linear import use_fast_linears
+    from slt_fairseq.nn.fast_linear import use_fast_linears
 
     try:
         encoder = SentenceTransformer(model)

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from slt_fairseq.common.errors import InputError, first_line, require_extra
-from slt_fairseq.nn.linear import use_fast_linears
+from slt_fairseq.nn.fast_linear import use_fast_linears
 
 _DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 

@@ -7,6 +7,7 @@ from fairseq.dataclass import FairseqDataclass
 from fairseq.models import BaseFairseqModel, register_model
 
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig
+from slt_fairseq.nn.fast_linear import use_fast_linears
 from slt_fairseq.nn.network import Network
 
 SMALL = {
@@ -35,7 +36,7 @@ class SignModel(BaseFairseqModel):
 
     def __init__(self, network: Network) -> None:
         super().__init__()
-        self.network = network
+        self.network = use_fast_linears(network)
 
     @classmethod
     def build_model(cls, cfg: Any, task: Any) -> "SignModel":

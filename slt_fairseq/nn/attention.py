@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from slt_fairseq.nn.config import NetworkConfig
 from slt_fairseq.nn.dropout import dropout
 from slt_fairseq.nn.layout import Layout
-from slt_fairseq.nn.linear import Linear
+from slt_fairseq.nn.linear import xavier_linear
 
 _EXPLICIT_UP_TO = (
     512  # keys. Below it, training on a CPU is up to seven times faster without the fused kernel.
@@ -136,8 +136,8 @@ class SelfAttention(nn.Module):
     def __init__(self, config: NetworkConfig, rate: float) -> None:
         super().__init__()
         self.heads, self.rate = config.heads, rate
-        self.qkv = Linear(config.embed_dim, 3 * config.embed_dim)
-        self.out = Linear(config.embed_dim, config.embed_dim)
+        self.qkv = xavier_linear(config.embed_dim, 3 * config.embed_dim)
+        self.out = xavier_linear(config.embed_dim, config.embed_dim)
         self.maps: list[Tensor] | None = (
             None  # set to a list to collect (batch, heads, queries, keys) maps
         )
@@ -165,9 +165,9 @@ class CrossAttention(nn.Module):
     def __init__(self, config: NetworkConfig, rate: float) -> None:
         super().__init__()
         self.heads, self.rate = config.heads, rate
-        self.q = Linear(config.embed_dim, config.embed_dim)
-        self.kv = Linear(config.embed_dim, 2 * config.embed_dim)
-        self.out = Linear(config.embed_dim, config.embed_dim)
+        self.q = xavier_linear(config.embed_dim, config.embed_dim)
+        self.kv = xavier_linear(config.embed_dim, 2 * config.embed_dim)
+        self.out = xavier_linear(config.embed_dim, config.embed_dim)
 
     def project(self, memory: Tensor, layout: Layout) -> Tensor:
         """The keys and values of the encoder's output, in a cache's shape."""

@@ -12,7 +12,7 @@ from slt_fairseq.nn.config import NetworkConfig, Sizes
 from slt_fairseq.nn.embedding import TokenEmbedding
 from slt_fairseq.nn.layers import Layer
 from slt_fairseq.nn.layout import Layout
-from slt_fairseq.nn.linear import Linear
+from slt_fairseq.nn.linear import xavier_linear
 
 
 @lru_cache(maxsize=256)
@@ -46,7 +46,7 @@ class Decoder(nn.Module):
             Layer(config, SelfAttention, rate, cross=True) for _ in range(config.decoder_layers)
         )
         self.norm = nn.LayerNorm(config.embed_dim)
-        self.output = Linear(config.embed_dim, sizes.tokens, bias=False)
+        self.output = xavier_linear(config.embed_dim, sizes.tokens, bias=False)
 
     def project(self, memory: Tensor, layout: Layout) -> list[Tensor]:
         """Each layer's keys and values of the encoder's (steps, width) output."""

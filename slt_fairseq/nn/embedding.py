@@ -12,7 +12,8 @@ from slt_fairseq.common.errors import InputError
 from slt_fairseq.nn.config import NetworkConfig, Sizes
 from slt_fairseq.nn.dropout import dropout
 from slt_fairseq.nn.layout import Layout, on_device
-from slt_fairseq.nn.linear import Linear, Precomputing
+from slt_fairseq.nn.linear import xavier_linear
+from slt_fairseq.nn.precomputing import Precomputing
 from slt_fairseq.text.symbols import UNK
 
 
@@ -65,7 +66,7 @@ class Projection(nn.Module):
 
     def __init__(self, width: int, config: NetworkConfig) -> None:
         super().__init__()
-        self.linear = Linear(width, config.embed_dim)
+        self.linear = xavier_linear(width, config.embed_dim)
         self.norm = BatchNorm(config.embed_dim)
         self.activation = F.relu if config.embed_activation == "relu" else F.softsign
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from slt_fairseq.nn.attention import SelfAttention, Sight, register_attention
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig
 from slt_fairseq.nn.dropout import dropout
-from slt_fairseq.nn.linear import Linear
+from slt_fairseq.nn.linear import xavier_linear
 from slt_fairseq.nn.sparse import scores_at, weighted_sum
 
 
@@ -22,7 +22,7 @@ class GlossAttention(SelfAttention):
         self.behind = (
             config.window - 1 if isinstance(config, SimultaneousConfig) else -(-config.window // 2)
         )
-        self.offsets = Linear(config.embed_dim, config.heads * config.window)
+        self.offsets = xavier_linear(config.embed_dim, config.heads * config.window)
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, sight: Sight) -> Tensor:
         offsets = self._offsets(q)

@@ -7,14 +7,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from slt_fairseq.nn.linear import Linear
+from slt_fairseq.nn.linear import xavier_linear
 
 
 class BoundaryPredictor(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.hidden = Linear(width, width)
-        self.weight = Linear(width, 1)
+        self.hidden = xavier_linear(width, width)
+        self.weight = xavier_linear(width, 1)
         nn.init.zeros_(self.weight.weight)
         nn.init.constant_(self.weight.bias, -1.0)
 

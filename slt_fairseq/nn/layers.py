@@ -6,7 +6,7 @@ from slt_fairseq.nn.attention import Cache, CrossAttention, SelfAttention, Sight
 from slt_fairseq.nn.config import NetworkConfig
 from slt_fairseq.nn.dropout import dropout
 from slt_fairseq.nn.layout import Layout
-from slt_fairseq.nn.linear import Linear
+from slt_fairseq.nn.linear import xavier_linear
 
 
 class Layer(nn.Module):
@@ -26,8 +26,8 @@ class Layer(nn.Module):
             self.cross_norm = nn.LayerNorm(config.embed_dim)
             self.cross = CrossAttention(config, self.inner_rate)
         self.ffn_norm = nn.LayerNorm(config.embed_dim)
-        self.widen = Linear(config.embed_dim, config.ffn_dim)
-        self.narrow = Linear(config.ffn_dim, config.embed_dim)
+        self.widen = xavier_linear(config.embed_dim, config.ffn_dim)
+        self.narrow = xavier_linear(config.ffn_dim, config.embed_dim)
 
     def forward(
         self,

@@ -10,7 +10,7 @@ from slt_fairseq.nn.config import NetworkConfig, Sizes
 from slt_fairseq.nn.decoder import Decoder
 from slt_fairseq.nn.encoder import Encoder, SentencePooling
 from slt_fairseq.nn.layout import Layout
-from slt_fairseq.nn.linear import Linear
+from slt_fairseq.nn.linear import xavier_linear
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Network(nn.Module):
         self.decoder = Decoder(config, sizes)
         self.pooling = SentencePooling(config)
         self.ctc = (
-            Linear(config.embed_dim, sizes.glosses)
+            xavier_linear(config.embed_dim, sizes.glosses)
             if config.ctc_head == "auto" and sizes.glosses
             else None
         )

@@ -9,7 +9,7 @@ from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig, Sizes
 from slt_fairseq.nn.integrate_and_fire import BoundaryPredictor, gloss_embeddings, segment_ids
 from slt_fairseq.nn.layers import Stack
 from slt_fairseq.nn.layout import Layout
-from slt_fairseq.nn.linear import Linear
+from slt_fairseq.nn.linear import xavier_linear
 from slt_fairseq.nn.network import Encoding, Network, steps_before
 
 
@@ -19,7 +19,7 @@ class GlossDecoder(nn.Module):
     def __init__(self, config: SimultaneousConfig, sizes: Sizes) -> None:
         super().__init__()
         self.stack = Stack(config, SelfAttention, config.gloss_decoder_layers)
-        self.output = Linear(config.embed_dim, sizes.glosses)
+        self.output = xavier_linear(config.embed_dim, sizes.glosses)
 
     def forward(self, encoding: Encoding, glosses: Layout) -> Tensor:
         """Returns (glosses of all clips, gloss vocabulary)."""
@@ -36,8 +36,8 @@ class ChangeHead(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.hidden = Linear(width, width)
-        self.change = Linear(width, 1)
+        self.hidden = xavier_linear(width, width)
+        self.change = xavier_linear(width, 1)
 
     def forward(self, states: Tensor) -> Tensor:
         """(tokens, width) → (tokens,) logits."""
@@ -60,7 +60,9 @@ class SimultaneousNetwork(Network):
         )
         self.static_steps = max(1, round(config.segment_ms / (sizes.frame_ms * config.pool_frames)))
         self.join = (
-            Linear(2 * config.embed_dim, config.embed_dim) if config.fusion == "concat" else None
+            xavier_linear(2 * config.embed_dim, config.embed_dim)
+            if config.fusion == "concat"
+            else None
         )
         self.change_head = ChangeHead(config.embed_dim) if config.change_head else None
 

@@ -111,7 +111,7 @@ def test_sentence_embeddings_can_be_added_later(prepare, tmp_path):
     from sentence_transformers.sentence_transformer.modules import BoW
 
     SentenceTransformer(modules=[BoW(["hello", "again", "unseen"])]).save(
-        str(tmp_path / "model"), create_model_spec=False
+        str(tmp_path / "model"), create_model_card=False
     )
     prepare("b\ta.npy\thello again", "--lowercase").ok()
     command = ["prepare", "teacher", tmp_path / "out", "--teacher", tmp_path / "model"]

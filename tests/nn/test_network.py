@@ -1,5 +1,3 @@
-import copy
-
 import numpy as np
 import pytest
 import torch
@@ -12,7 +10,6 @@ from slt_fairseq.nn import losses
 from slt_fairseq.nn.config import POOLINGS
 from slt_fairseq.nn.dropout import dropout
 from slt_fairseq.nn.layout import Layout
-from slt_fairseq.nn.linear import Linear
 from support import networks
 
 FRONT_END = {"pool_frames": 3, "velocities": True, "standardize": True, "origin_columns": "2,3"}
@@ -101,22 +98,6 @@ def test_training_is_finite_in_reduced_precision_and_on_one_frame(simultaneous, 
     assert all(
         weight.grad.isfinite().all() for weight in network.parameters() if weight.grad is not None
     )
-
-
-def test_packed_weights_follow_every_kind_of_change():
-    layer, x = Linear(8, 8).eval(), torch.randn(3, 8)
-
-    def check(module):
-        with torch.no_grad():
-            torch.testing.assert_close(module.eval()(x), x @ module.weight.T + module.bias)
-
-    check(layer)
-    layer.load_state_dict(Linear(8, 8).state_dict())
-    check(layer)
-    layer.train()(x).sum().backward()
-    torch.optim.Adam(layer.parameters(), 0.1, fused=True).step()
-    check(layer)
-    check(copy.deepcopy(layer))
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.5])

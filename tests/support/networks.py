@@ -8,6 +8,7 @@ from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.data.description import Description
 from slt_fairseq.features.frames import FeatureSpec
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig, Sizes
+from slt_fairseq.nn.fast_linear import use_fast_linears
 from slt_fairseq.nn.layout import Layout
 from slt_fairseq.nn.simultaneous import build_network
 from slt_fairseq.text.tokenizer import Normalizer, Vocabulary, fit_tokenizer
@@ -33,7 +34,7 @@ def translator(simultaneous=False, seed=0, text="a b c d e f g h", tokens="word"
     tokenizer = fit_tokenizer([text], Normalizer(), tokens, bpe_size=30)
     corpus = Description(FeatureSpec(WIDTH, 100.0), tokenizer, Vocabulary(("A", "B", "C")), 4, "")
     sizes = Sizes(WIDTH, 100.0, len(tokenizer.vocabulary), len(corpus.glosses))
-    network = build_network(config, sizes)
+    network = use_fast_linears(build_network(config, sizes))
     with torch.no_grad():
         for name, value in network.state_dict().items():
             if value.is_floating_point():
