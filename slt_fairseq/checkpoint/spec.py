@@ -11,7 +11,7 @@ from slt_fairseq.decoding.beam import Search
 from slt_fairseq.features.frames import MAX_FRAMES
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig, Sizes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 KEY = "slt_fairseq"  # in fairseq's task state
@@ -80,12 +80,14 @@ class ModelSpec:
         )
 
     def to_plain(self) -> dict[str, Any]:
+        sizes = asdict(self.sizes)
+        del sizes["points"]  # the corpus's description has them
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": 1 if self.sizes.points is None else FORMAT_VERSION,
             "corpus": self.corpus.to_plain(),
             "simultaneous": self.simultaneous,
             "network": asdict(self.config),
-            "sizes": asdict(self.sizes),
+            "sizes": sizes,
             "longest_clip": self.longest_clip,
             "sentence_finder": self.sentence_finder,
             "beam": self.beam,
@@ -109,4 +111,5 @@ class ModelSpec:
         others = {
             name: plain[name] for name in ("longest_clip", "beam", "lenpen", "sentence_finder")
         }
-        return cls(corpus, config, Sizes(**plain["sizes"]), **others)
+        sizes = Sizes(**plain["sizes"], points=corpus.features.points)
+        return cls(corpus, config, sizes, **others)

@@ -21,7 +21,7 @@ class Description:
     def to_plain(self) -> dict[str, Any]:
         """Only types that JSON and `torch.load(weights_only=True)` both take."""
         return {
-            "features": asdict(self.features),
+            "features": self.features.to_plain(),
             "text": {
                 "tokens": self.tokenizer.kind,
                 "unspaced": self.tokenizer.unspaced,
@@ -48,7 +48,7 @@ class Description:
         )
         glosses = Vocabulary(tuple(vocabularies["gloss"]))
         return cls(
-            FeatureSpec(**plain["features"]),
+            FeatureSpec.from_plain(plain["features"]),
             tokenizer,
             glosses,
             text["longest"],
@@ -61,6 +61,11 @@ class Description:
         if ours.width != theirs.width:
             raise InputError(
                 f"it was trained on feature width {ours.width}, but the corpus has {theirs.width}."
+            )
+        if ours.points != theirs.points:
+            raise InputError(
+                f"it was trained on {ours.points or 'features other than key points'}, "
+                f"but the corpus has {theirs.points or 'other features'}."
             )
         if ours.extractor and theirs.extractor:
             Extractor.from_plain(ours.extractor).require_same(

@@ -18,7 +18,7 @@ from slt_fairseq.data import prepared
 from slt_fairseq.data.description import Description
 from slt_fairseq.data.prepared import Entry, PreparedFolder
 from slt_fairseq.data.teacher import add_sentence_embeddings
-from slt_fairseq.features.frames import FeatureSpec, check_timing, checked_frames
+from slt_fairseq.features.frames import check_timing
 from slt_fairseq.features.reader import ClipReader
 from slt_fairseq.text.tokenizer import Normalizer, Vocabulary, fit_tokenizer
 from slt_fairseq.text.vectors import read_vectors
@@ -54,14 +54,8 @@ def prepare(
         folder.mkdir()
         writer = _SplitWriter(folder, reader, settings.normalize)
         digests = {name: writer.write(name, clips) for name, clips in splits.items()}
-        assert writer.width is not None
         description = Description(
-            FeatureSpec(
-                writer.width,
-                reader.frame_ms,
-                reader.lag_ms,
-                reader.extractor.to_plain() if reader.extractor else None,
-            ),
+            reader.features,
             tokenizer,
             Vocabulary.of(_normalize_gloss(clip.gloss).split() for clip in splits["train"]),
             longest_text=max(len(tokenizer.pieces(text)) for text in texts),
@@ -122,7 +116,6 @@ class _SplitWriter:
     def __init__(self, folder: Path, reader: ClipReader, normalize: Normalizer) -> None:
         self.folder, self.reader, self.normalize = folder, reader, normalize
         self.clip_digests: dict[str, list[bytes]] = defaultdict(list)
-        self.width: int | None = None
 
     def write(self, split: str, clips: Sequence[Clip]) -> str:
         """Returns a digest of what was written."""
@@ -148,23 +141,23 @@ class _SplitWriter:
     def _frames(self, clip: Clip) -> np.ndarray:
         with located(clip.place):
             if isinstance(clip.features, Path):
-                values, name = self.reader.read(clip.features, clip.span), str(clip.features)
+                name = str(clip.features)
+                frames = self.reader.read(clip.features, clip.span)
             else:
-                values, name = clip.features(), clip.id
-            frames = checked_frames(
-                [] if values is None else values, name, self.width, "earlier clips have"
-            )
+                name = clip.id
+                values = clip.features()
+                frames = self.reader.admit([] if values is None else values, name)
             if frames.size == 1:
                 raise InputError(
                     f"{name} is a (1, 1) placeholder: this file has labels but no features."
                 )
-        self.width = frames.shape[1]
         return frames.astype(prepared.FEATURE_TYPE, copy=False)
 
 
 def _write_description(folder: Path, description: Description, splits: list[str]) -> None:
     plain = description.to_plain()
     vocabularies = plain.pop("vocabularies")
-    config = {"format_version": prepared.FORMAT_VERSION, "splits": splits, **plain}
+    version = 1 if description.features.points is None else prepared.FORMAT_VERSION
+    config = {"format_version": version, "splits": splits, **plain}
     for name, content in ((prepared.VOCABULARIES, vocabularies), (prepared.CONFIG, config)):
         write_lines(folder / name, [json.dumps(content, ensure_ascii=False, indent=1)])

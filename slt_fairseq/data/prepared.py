@@ -12,7 +12,7 @@ from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.files import read_lines, read_text
 from slt_fairseq.data.description import Description
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SPLITS = ("train", "dev", "test")
 CONFIG, VOCABULARIES, VECTORS, TEACHER = (
     "config.json",

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from slt_fairseq.common.errors import InputError
+from slt_fairseq.common.keypoints import PointLayout
 
 MAX_FRAMES = 100_000
 MAX_WIDTH = 65_536
@@ -38,9 +39,8 @@ class FeatureSpec:
     width: int
     frame_ms: float
     lag_ms: float = 0.0  # a windowed feature exists only this long after its frame
-    extractor: dict[str, Any] | None = (
-        None  # how frames are made from video or poses; None if they came ready-made
-    )
+    extractor: dict[str, Any] | None = None  # how frames are made; None if they came ready-made
+    points: PointLayout | None = None  # for frames of raw key points
 
     def __post_init__(self) -> None:
         check_timing(self.frame_ms, self.lag_ms)
@@ -48,6 +48,26 @@ class FeatureSpec:
     def time_ms(self, frames: int) -> float:
         """How much of the recording has passed once this many frames exist."""
         return frames * self.frame_ms + self.lag_ms
+
+    def checked(self, values: Any, name: str, chunk: bool = False) -> np.ndarray:
+        """Return `values` as float32 (frames, width) of this kind, or say what is wrong."""
+        return checked_frames(values, name, self.width, chunk=chunk, points=self.points)
+
+    def to_plain(self) -> dict[str, Any]:
+        plain = {
+            "width": self.width,
+            "frame_ms": self.frame_ms,
+            "lag_ms": self.lag_ms,
+            "extractor": self.extractor,
+        }
+        if self.points is not None:
+            plain["points"] = self.points.to_plain()
+        return plain
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "FeatureSpec":
+        points = PointLayout.from_plain(plain["points"]) if plain.get("points") else None
+        return cls(**{**plain, "points": points})
 
 
 def check_timing(frame_ms: float, lag_ms: float) -> None:
@@ -57,6 +77,11 @@ def check_timing(frame_ms: float, lag_ms: float) -> None:
         raise InputError(f"--lag-ms must be 0 or more, not {lag_ms:g}.")
 
 
+def holds_points(array: np.ndarray) -> bool:
+    """Whether the shape is (frames, points, 2 or 3)."""
+    return array.ndim == 3 and array.shape[2] in (2, 3)
+
+
 def checked_frames(
     values: Any,
     name: str,
@@ -64,38 +89,85 @@ def checked_frames(
     expected_by: str = "the model takes",
     chunk: bool = False,
     first: int = 0,
+    points: PointLayout | None = None,
 ) -> np.ndarray:
-    """Return `values` as float32 (frames, width), or say what is wrong. A stream's chunk may be empty, or one frame."""
-    frames = _as_array(values, name)
+    """Return `values` as float32 (frames, width), or say what is wrong.
+
+    A stream's `chunk` may be empty, or one frame. With `points`, a frame may also have the shape
+    (points, dims), and NaN marks a missing point. `first` is the first frame's number, for errors.
+    """
+    frames = as_array(values, name)
+    if points is not None:
+        frames = _flattened(frames, name, points, expected_by, chunk)
     if chunk and frames.shape in ((0,), (0, width)):
         return np.empty((0, width or 0), np.float32)
     if chunk and frames.ndim == 1:
         frames = frames[None]
+    _check_shape(frames, name, width, expected_by)
+    with np.errstate(over="ignore"):
+        frames = np.ascontiguousarray(frames, dtype=np.float32)
+    _check_values(frames, name, first, may_be_missing=points is not None)
+    return frames
+
+
+def _flattened(
+    frames: np.ndarray, name: str, points: PointLayout, expected_by: str, chunk: bool
+) -> np.ndarray:
+    frame_shape = (points.points, points.dims)
+    if chunk and frames.shape == frame_shape:
+        return frames.reshape(1, points.width)
+    if not holds_points(frames):
+        return frames
+    if frames.shape[1:] != frame_shape:
+        raise InputError(
+            f"{name} has {frames.shape[1]} key points of {frames.shape[2]} coordinates, "
+            f"but {expected_by} {points}."
+        )
+    return frames.reshape(len(frames), points.width)
+
+
+def _check_shape(frames: np.ndarray, name: str, width: int | None, expected_by: str) -> None:
     if frames.size == 0:
         raise InputError(f"{name} has no frames: its features are empty.")
+    if holds_points(frames) and width is not None:
+        raise InputError(
+            f"{name} has shape {frames.shape}, which is key points, "
+            f"but {expected_by} other features, as (frames, {width})."
+        )
     if frames.ndim != 2:
-        raise InputError(f"{name} has shape {frames.shape}, but features must be (frames, width).")
+        raise InputError(
+            f"{name} has shape {frames.shape}, but features must be (frames, width), "
+            "and key points (frames, points, 2 or 3)."
+        )
     count, found = frames.shape
     if width is not None and found != width:
         hint = " It looks transposed: frames come first." if count == width else ""
         raise InputError(f"{name} has {found} values a frame, but {expected_by} {width}.{hint}")
     if count > MAX_FRAMES or found > MAX_WIDTH:
         raise InputError(
-            f"{name} has {count:,} frames of {found:,} values; the limits are {MAX_FRAMES:,} and {MAX_WIDTH:,}."
+            f"{name} has {count:,} frames of {found:,} values; "
+            f"the limits are {MAX_FRAMES:,} and {MAX_WIDTH:,}."
         )
-    with np.errstate(over="ignore"):
-        frames = np.ascontiguousarray(frames, dtype=np.float32)
-    if not (frames.min() > -MAX_MAGNITUDE and frames.max() < MAX_MAGNITUDE):
-        frame, column = np.argwhere(~(np.abs(frames) < MAX_MAGNITUDE))[0]
-        value = frames[frame, column]
-        shown = "NaN" if np.isnan(value) else f"{value:g}"
-        raise InputError(
-            f"{name} has {shown} in frame {first + frame}; values must be finite and below {MAX_MAGNITUDE:g}."
-        )
-    return frames
 
 
-def _as_array(values: Any, name: str) -> np.ndarray:
+def _check_values(frames: np.ndarray, name: str, first: int, may_be_missing: bool) -> None:
+    if frames.min() > -MAX_MAGNITUDE and frames.max() < MAX_MAGNITUDE:
+        return
+    sound = np.abs(frames) < MAX_MAGNITUDE
+    if may_be_missing:
+        sound |= np.isnan(frames)
+    if sound.all():
+        return
+    frame, column = np.argwhere(~sound)[0]
+    value = frames[frame, column]
+    shown = "NaN" if np.isnan(value) else f"{value:g}"
+    raise InputError(
+        f"{name} has {shown} in frame {first + frame}; "
+        f"values must be finite and below {MAX_MAGNITUDE:g}."
+    )
+
+
+def as_array(values: Any, name: str) -> np.ndarray:
     try:
         array = (
             values.detach().cpu().float().numpy()

@@ -12,10 +12,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from slt_fairseq.common.errors import InputError, located
+from slt_fairseq.common.keypoints import PointLayout, layout_of_shape
 from slt_fairseq.features import images, poses
 from slt_fairseq.features.arrays import FEATURE_ENDINGS, read_features
 from slt_fairseq.features.extractor import MAX_FPS, Crop, Extractor, find_note
-from slt_fairseq.features.frames import MAX_FRAMES, FeatureSpec, Span, checked_frames
+from slt_fairseq.features.frames import (
+    MAX_FRAMES,
+    FeatureSpec,
+    Span,
+    as_array,
+    checked_frames,
+    holds_points,
+)
 from slt_fairseq.features.resampling import Resampler
 from slt_fairseq.features.stream import FeatureStream
 
@@ -77,11 +85,14 @@ class ClipReader:
         extractor: Extractor | None,
         options: ReadOptions,
         width: int | None = None,
+        points: PointLayout | None = None,
     ) -> None:
+        self.points = points
         self.frame_ms, self.lag_ms, self.options, self.width = frame_ms, lag_ms, options, width
         self.extractor = (
             replace(extractor, crop=options.crop) if extractor and options.crop else extractor
         )
+        self._learns = width is None
         self._expected_by = (
             "the other clips come from" if width is None else "the model was trained on"
         )
@@ -90,8 +101,29 @@ class ClipReader:
     def of_model(cls, features: FeatureSpec, options: ReadOptions | None = None) -> "ClipReader":
         extractor = Extractor.from_plain(features.extractor) if features.extractor else None
         return cls(
-            features.frame_ms, features.lag_ms, extractor, options or ReadOptions(), features.width
+            features.frame_ms,
+            features.lag_ms,
+            extractor,
+            options or ReadOptions(),
+            features.width,
+            features.points,
         )
+
+    @property
+    def features(self) -> FeatureSpec:
+        """What the frames are. A reader that no model made knows this after its first clip."""
+        assert self.width is not None
+        extractor = self.extractor.to_plain() if self.extractor else None
+        return FeatureSpec(self.width, self.frame_ms, self.lag_ms, extractor, self.points)
+
+    def admit(self, values: Any, name: str) -> np.ndarray:
+        """Check a corpus's clip, as (frames, width). The first decides what the others must be."""
+        array = as_array(values, name)
+        if self.width is None and holds_points(array):
+            self.points = layout_of_shape(*array.shape[1:])
+        frames = checked_frames(array, name, self.width, "earlier clips have", points=self.points)
+        self.width = frames.shape[1]
+        return frames
 
     @classmethod
     def extracting(
@@ -180,7 +212,7 @@ class ClipReader:
                 frames = self._ready_made(path)
                 frames = (
                     frames[first : first + count if count else None]
-                    if span and frames.ndim == 2
+                    if span and frames.ndim >= 2
                     else frames
                 )
             else:
@@ -198,7 +230,11 @@ class ClipReader:
                 )
             ):
                 raise InputError(f"the span {span} goes past the end of the recording.")
-        return frames if self.width is None else checked_frames(frames, str(path), self.width)
+        return (
+            self.admit(frames, str(path))
+            if self._learns
+            else self.features.checked(frames, str(path))
+        )
 
     def chunks(self, path: Path, first: int = 0) -> Iterator[np.ndarray]:
         """A recording of any length, as checked (frames, width) pieces, each as soon as it exists."""
@@ -207,9 +243,9 @@ class ClipReader:
             if kind_of(path) != "features":
                 pieces = (row[None] for row in self._extracted(path, first))
             elif (
-                (frames := self._ready_made(path)).ndim == 2
+                (frames := self._ready_made(path)).ndim >= 2
                 and frames.size
-                and frames.shape[1] == self.width
+                and frames[0].size == self.width
             ):
                 pieces = (
                     frames[start : start + _CHUNK] for start in range(first, len(frames), _CHUNK)
@@ -217,7 +253,7 @@ class ClipReader:
             else:
                 pieces = [frames]
             for piece in pieces:
-                yield checked_frames(piece, "the clip", self.width, first=first)
+                yield checked_frames(piece, "the clip", self.width, first=first, points=self.points)
                 first += len(piece)
 
     def length(self, path: Path) -> int:
@@ -245,7 +281,7 @@ class ClipReader:
         if (note := find_note(path.parent)) is not None:
             if self.extractor is not None:
                 self.extractor.require_same(note, self._expected_by)
-            elif self.width is None or note.frame_ms != self.frame_ms:
+            elif self._learns or note.frame_ms != self.frame_ms:
                 raise InputError(
                     f"these features come from {note}, but {self._expected_by} ready-made ones."
                 )

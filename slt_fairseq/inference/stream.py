@@ -10,7 +10,6 @@ from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.decoding.offline import WholeSentence
 from slt_fairseq.decoding.session import Session
-from slt_fairseq.features.frames import checked_frames
 from slt_fairseq.sentences.cutter import Event, SentenceCutter
 
 
@@ -53,9 +52,7 @@ class Stream:
         A push that is refused changes nothing.
         """
         self._require_open()
-        frames = checked_frames(
-            frames, "the pushed array", self._spec.corpus.features.width, chunk=True
-        )
+        frames = self._spec.corpus.features.checked(frames, "the pushed array", chunk=True)
         if self._cutter is None:
             self._spec.require_one_sentence(self.frames + len(frames), self._any_length)
         words = []

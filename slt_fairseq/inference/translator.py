@@ -17,7 +17,6 @@ from slt_fairseq.data.batching import by_length
 from slt_fairseq.decoding.offline import WholeSentence, translate_clips
 from slt_fairseq.decoding.policies import Policy, WaitK, parse_policy
 from slt_fairseq.decoding.session import Session
-from slt_fairseq.features.frames import checked_frames
 from slt_fairseq.features.reader import ClipReader, ReadOptions
 from slt_fairseq.inference.stream import Stream, Word
 from slt_fairseq.nn.network import Network
@@ -133,7 +132,7 @@ class Translator:
         """The (frames, width) features that the model gets for an array or a file."""
         if isinstance(clip, str | os.PathLike):
             return self.reader.read(Path(clip))
-        return checked_frames(clip, name, self.spec.corpus.features.width)
+        return self.spec.corpus.features.checked(clip, name)
 
     @property
     def _device(self) -> torch.device:

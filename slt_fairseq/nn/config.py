@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Optional
 
 from slt_fairseq.common.errors import InputError
+from slt_fairseq.common.keypoints import PointLayout
 from slt_fairseq.common.options import option, require_at_least, require_choice, require_share
 
 POOLINGS = ("mean", "max", "cls", "attention_mean", "attention_max")
@@ -114,3 +115,4 @@ class Sizes:
     tokens: int
     glosses: int = 0  # with the special symbols; 0 if the corpus has no glosses
     vector_width: int = 0  # of pretrained word vectors, if any
+    points: PointLayout | None = None  # if the frames are raw key points

@@ -31,6 +31,7 @@ def sizes_of(folder: PreparedFolder) -> Sizes:
         len(corpus.tokenizer.vocabulary),
         len(corpus.glosses) if corpus.glosses.symbols else 0,
         0 if vectors is None else vectors.shape[1],
+        corpus.features.points,
     )
 
 
