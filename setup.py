@@ -36,6 +36,7 @@ setup(
         "rapidfuzz>=3",
         "regex",
         "sacrebleu>=2.4",
+        "scipy",
         "sentence-transformers>=3",
         "sentencepiece>=0.2",
         "simuleval==1.1.4",

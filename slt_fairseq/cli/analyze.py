@@ -18,6 +18,8 @@ from slt_fairseq.common.files import write_lines
 from slt_fairseq.decoding.offline import encode_clips
 from slt_fairseq.evaluation.prepared_split import LONGEST_MAP, Evaluation
 from slt_fairseq.metrics import quality
+from slt_fairseq.metrics.counts import rouge_l
+from slt_fairseq.metrics.units import units
 from slt_fairseq.reports import figures
 from slt_fairseq.reports.page import Page
 from slt_fairseq.reports.tables import Cell
@@ -93,7 +95,7 @@ def _add_scores(
         f"{report.sentences} clips, {how} and scored by {report.unit}; {report.empty} came out empty.",
     )
     page.table(list(quality.TITLES.values()), [list(report.scores.values())])
-    lengths = [len(quality.units(text, report.unit)) for text in references]
+    lengths = [len(units(text, report.unit)) for text in references]
     step = max(5, 5 * round(max(lengths) / 30))
     bins = [(length - 1) // step * step for length in lengths]
     groupings = {
@@ -167,7 +169,7 @@ def _add_examples(page: Page, model: Evaluation, texts: list[str]) -> None:
     unit = quality.unit_of(model.split.texts)
     rows = [
         (
-            100 * quality.rouge_l(quality.units(text, unit), quality.units(entry.text, unit)),
+            100 * rouge_l(units(text, unit), units(entry.text, unit)),
             entry.id,
             entry.text,
             text,

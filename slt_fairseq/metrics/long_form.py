@@ -9,25 +9,28 @@ from slt_fairseq.common.errors import require_extra
 
 def realign(output: Sequence[str], references: Sequence[Sequence[str]]) -> list[range]:
     """For each reference, the run of output words that gives the fewest word errors over all."""
-    align = require_extra("mweralign", "serve").align_texts
-    # As numbers, since the library gives some strings a meaning of its own.
-    numbers: dict[str, int] = {}
-    hypothesis, *lines = (
-        " ".join(str(numbers.setdefault(w, len(numbers))) for w in words)
-        for words in (output, *references)
-    )
-    with _quiet():
-        counts = (
-            [len(line.split()) for line in align("\n".join(lines), hypothesis).split("\n")]
-            if output
-            else []
-        )
-    runs, start = [], 0
-    for count in (counts + [0] * len(references))[: len(references)]:
-        runs.append(range(start, start + count))
-        start += count
+    lengths = _aligned_lengths(output, references) if output else []
+    lengths += [0] * (len(references) - len(lengths))
+    runs = []
+    start = 0
+    for length in lengths[: len(references)]:
+        runs.append(range(start, start + length))
+        start += length
     assert start == len(output), "re-alignment lost words"
     return runs
+
+
+def _aligned_lengths(output: Sequence[str], references: Sequence[Sequence[str]]) -> list[int]:
+    align = require_extra("mweralign", "serve").align_texts
+    numbers: dict[str, int] = {}
+
+    def as_numbers(words: Sequence[str]) -> str:
+        """The library gives some strings a meaning of their own."""
+        return " ".join(str(numbers.setdefault(word, len(numbers))) for word in words)
+
+    with _quiet():
+        aligned = align("\n".join(map(as_numbers, references)), as_numbers(output))
+    return [len(line.split()) for line in aligned.split("\n")]
 
 
 @contextmanager

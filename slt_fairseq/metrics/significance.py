@@ -1,18 +1,18 @@
-"""Confidence intervals and paired bootstrap tests, by sacreBLEU."""
+"""Whether a difference is more than chance: in the choice of sentences, or of seeds and folds."""
 
-import logging
-from collections.abc import Callable, Sequence
+import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from rapidfuzz.distance import Levenshtein
-from sacrebleu.metrics import BLEU
-from sacrebleu.metrics.base import Metric, Score
-from sacrebleu.significance import PairedTest
+import numpy as np
+from sacrebleu.significance import estimate_ci
 
-from slt_fairseq.metrics import quality
+from slt_fairseq.common.errors import InputError
+from slt_fairseq.metrics.counts import WIDTH, Counts, all_scores
 
 COMPARED = ("bleu4", "rouge_l", "chrf", "sacrebleu", "wer")
+_SEED = 12345  # sacreBLEU's, so that it draws the same samples
+_DRAWS_AT_ONCE = 4_000_000  # samples times sentences; this bounds the memory
 
 
 @dataclass(frozen=True)
@@ -22,59 +22,69 @@ class Estimate:
     p_value: float | None  # against the first system
 
 
-def compare(
-    systems: Sequence[Sequence[str]], references: Sequence[str], unit: str, samples: int
-) -> list[dict[str, Estimate]]:
-    """For each system, an estimate of each of COMPARED."""
-    logging.getLogger("sacrebleu").setLevel(logging.ERROR)
-    raw: Sequence[Sequence[str]] = [*systems, references]
-    tokenized: Sequence[Sequence[str]] = [
-        [" ".join(quality.units(text, unit)) for text in texts] for texts in raw
-    ]
-    bleu, chrf = quality.standard_metrics(unit)
-    metrics = {
-        "bleu4": (quality.papers_bleu(), tokenized),
-        "rouge_l": (_Ratio(lambda h, r: (quality.rouge_l(h, r), 1)), tokenized),
-        "chrf": (chrf, raw),
-        "sacrebleu": (bleu, raw),
-        "wer": (_Ratio(lambda h, r: (Levenshtein.distance(h, r), len(r))), tokenized),
-    }
-    columns = {key: _test(metric, texts, samples) for key, (metric, texts) in metrics.items()}
-    return [{key: column[row] for key, column in columns.items()} for row in range(len(systems))]
+@dataclass(frozen=True)
+class Spread:
+    """One score over the runs of a system."""
+
+    mean: float
+    deviation: float  # the sample standard deviation
+    p_value: float | None  # against the first system
 
 
-def _test(metric: Metric, texts: Sequence[Sequence[str]], samples: int) -> list[Estimate]:
-    *systems, references = texts
-    named = [(str(number), system) for number, system in enumerate(systems)]
-    _, table = PairedTest(
-        named, {"metric": metric}, [references], test_type="bs", n_samples=samples
-    )()
-    results: Any = next(column for title, column in table.items() if title != "System")
-    # Equal systems never differ by more than they do now, which sacreBLEU reports as the smallest p it can.
-    p_values = [
-        None,
-        *(
-            1.0 if result.score == results[0].score else float(result.p_value)
-            for result in results[1:]
-        ),
-    ]
-    return [
-        Estimate(float(result.score), float(result.ci), p) for result, p in zip(results, p_values)
-    ]
+def bootstrap(systems: Sequence[Counts], samples: int) -> list[dict[str, Estimate]]:
+    """For each system, an estimate of each of COMPARED, by sacreBLEU's paired bootstrap."""
+    if not 10 <= samples <= 100_000:
+        raise InputError(f"--samples must be from 10 to 100,000, not {samples}.")
+    actual = [all_scores(system.totals()) for system in systems]
+    resampled = _resampled_scores(systems, samples)
+    estimates: list[dict[str, Estimate]] = [{} for _ in systems]
+    for column, key in enumerate(COMPARED):
+        for number, estimate in enumerate(estimates):
+            scores = resampled[number, :, column]
+            p_value = None
+            if number > 0:
+                difference = actual[number][key] - actual[0][key]
+                p_value = _bootstrap_p_value(scores - resampled[0, :, column], difference)
+            _, margin = estimate_ci(scores)
+            estimate[key] = Estimate(actual[number][key], float(margin), p_value)
+    return estimates
 
 
-class _Ratio(BLEU):
-    """A metric that is one sum over sentences divided by another, in the form that sacreBLEU can resample."""
+def spread_over_runs(scores: Sequence[float], baseline: Sequence[float] | None = None) -> Spread:
+    """The mean and deviation of a score a run, and a two-sided paired t-test with `baseline`."""
+    p_value = None if baseline is None else _paired_t_test(scores, baseline)
+    return Spread(statistics.fmean(scores), statistics.stdev(scores), p_value)
 
-    def __init__(self, terms: Callable[[list[str], list[str]], tuple[float, float]]) -> None:
-        super().__init__(tokenize="none", force=True)
-        self._terms = terms
 
-    def _extract_reference_info(self, refs: Sequence[str]) -> dict[str, Any]:
-        return {"words": refs[0].split() if refs else []}
+def _resampled_scores(systems: Sequence[Counts], samples: int) -> np.ndarray:
+    """Returns (systems, samples, COMPARED). Every system gets the same draws of sentences."""
+    tables = [np.frombuffer(system.table).reshape(-1, WIDTH) for system in systems]
+    sentences = len(tables[0])
+    random = np.random.default_rng(_SEED)
+    resampled = np.empty((len(systems), samples, len(COMPARED)))
+    step = max(_DRAWS_AT_ONCE // sentences, 1)
+    for first in range(0, samples, step):
+        draws = random.choice(sentences, (min(step, samples - first), sentences))
+        times_drawn = np.array([np.bincount(draw, minlength=sentences) for draw in draws], float)
+        for number, table in enumerate(tables):
+            for sample, totals in enumerate((times_drawn @ table).tolist(), first):
+                scores = all_scores(totals)
+                resampled[number, sample] = [scores[key] for key in COMPARED]
+    return resampled
 
-    def _compute_segment_statistics(self, hypothesis: str, ref_kwargs: dict[str, Any]) -> list[Any]:
-        return list(self._terms(hypothesis.split(), ref_kwargs["words"]))
 
-    def _compute_score_from_stats(self, stats: list[Any]) -> Any:
-        return Score("ratio", 100 * stats[0] / max(stats[1], 1))
+def _bootstrap_p_value(resampled_differences: np.ndarray, difference: float) -> float:
+    if difference == 0:  # sacreBLEU would give equal systems the smallest p that it can
+        return 1.0
+    sizes = np.abs(resampled_differences)
+    larger_by_chance = int(np.sum(sizes - sizes.mean() > abs(difference)))
+    return (larger_by_chance + 1) / (len(sizes) + 1)
+
+
+def _paired_t_test(scores: Sequence[float], baseline: Sequence[float]) -> float:
+    from scipy.stats import ttest_rel  # takes half a second to import
+
+    differences = np.subtract(scores, baseline)
+    if np.ptp(differences) < 1e-9:  # without any spread, the test would divide by zero
+        return 1.0 if abs(differences[0]) < 1e-9 else 0.0
+    return float(ttest_rel(scores, baseline).pvalue)

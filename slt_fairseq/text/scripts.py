@@ -15,3 +15,8 @@ def is_unspaced(texts: Iterable[str]) -> bool:
     text = "".join(texts)
     # One such character carries about as much as three Latin letters.
     return not text.isascii() and 4 * len(_UNSPACED.findall(text)) > len(_LETTER.findall(text))
+
+
+def count_unspaced(text: str) -> int:
+    """How many characters belong to scripts without spaces."""
+    return len(_UNSPACED.findall(text))
