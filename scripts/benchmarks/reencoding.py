@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 from slt_fairseq import Translator, Word
-from slt_fairseq.decoding.beam import next_log_probs
 from slt_fairseq.decoding.offline import encode_clips
+from slt_fairseq.decoding.scorers import next_log_probs
 from slt_fairseq.nn.layout import Layout
 from slt_fairseq.nn.network import Encoding
 from slt_fairseq.simul import SignAgent

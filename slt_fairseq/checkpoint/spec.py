@@ -1,13 +1,15 @@
 """What a checkpoint says about its model, besides the weights."""
 
 from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import torch
 
-from slt_fairseq.common.errors import InputError
+from slt_fairseq.common.errors import InputError, located
 from slt_fairseq.data.description import Description
 from slt_fairseq.decoding.beam import Search
+from slt_fairseq.decoding.spelling import gloss_spelling, own_spelling
 from slt_fairseq.features.frames import MAX_FRAMES
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig, Sizes
 
@@ -39,16 +41,54 @@ class ModelSpec:
     sentence_finder: dict[str, torch.Tensor] | None = (
         None  # its weights, once `slt endless` has trained one
     )
+    ctc_weight: float = Search.ctc_weight
+    policy: str | None = None  # what `--live` streams by, such as "waitk:2"
 
     @property
     def simultaneous(self) -> bool:
         return isinstance(self.config, SimultaneousConfig)
 
-    def search(self, beam: int | None = None, lenpen: float | None = None, **others: int) -> Search:
+    @property
+    def ctc_labels(self) -> str | None:
+        """What the CTC head was trained on: "gloss" or "text". None if there is no head."""
+        if self.config.ctc_head == "text":
+            return "text"
+        return "gloss" if self.config.ctc_head == "auto" and self.sizes.glosses else None
+
+    @cached_property
+    def spelling(self) -> tuple[int, ...]:
+        """Each token's symbol in the CTC head. Raises if the head does not spell the text."""
+        with located("a CTC weight needs a model whose CTC head spells the text"):
+            if self.ctc_labels is None:
+                raise InputError("this one has no such head.")
+            if self.ctc_labels == "text":
+                return own_spelling(self.corpus.tokenizer.vocabulary)
+            return gloss_spelling(self.corpus.tokenizer, self.corpus.glosses)
+
+    @property
+    def can_decode_jointly(self) -> bool:
+        """Whether a search may give the CTC head a weight."""
+        try:
+            return bool(self.spelling)
+        except InputError:
+            return False
+
+    def search(
+        self,
+        beam: int | None = None,
+        lenpen: float | None = None,
+        ctc_weight: float | None = None,
+        **others: int,
+    ) -> Search:
         """The checkpoint's own search settings, except for those given."""
         others.setdefault("max_len", 2 * self.corpus.longest_text + 10)
+        weight = self.ctc_weight if ctc_weight is None else ctc_weight
         return Search(
-            self.beam if beam is None else beam, self.lenpen if lenpen is None else lenpen, **others
+            beam=self.beam if beam is None else beam,
+            lenpen=self.lenpen if lenpen is None else lenpen,
+            ctc_weight=weight,
+            spelling=self.spelling if weight else (),
+            **others,
         )
 
     def should_split(self, frames: int, endless: bool | None) -> bool:
@@ -83,7 +123,7 @@ class ModelSpec:
         sizes = asdict(self.sizes)
         del sizes["points"]  # the corpus's description has them
         return {
-            "format_version": 1 if self.sizes.points is None else FORMAT_VERSION,
+            "format_version": FORMAT_VERSION if self.sizes.points or self.ctc_weight else 1,
             "corpus": self.corpus.to_plain(),
             "simultaneous": self.simultaneous,
             "network": asdict(self.config),
@@ -92,6 +132,8 @@ class ModelSpec:
             "sentence_finder": self.sentence_finder,
             "beam": self.beam,
             "lenpen": self.lenpen,
+            "ctc_weight": self.ctc_weight,
+            "policy": self.policy,
         }
 
     @classmethod
@@ -112,4 +154,6 @@ class ModelSpec:
             name: plain[name] for name in ("longest_clip", "beam", "lenpen", "sentence_finder")
         }
         sizes = Sizes(**plain["sizes"], points=corpus.features.points)
+        others["ctc_weight"] = plain.get("ctc_weight", 0.0)
+        others["policy"] = plain.get("policy")
         return cls(corpus, config, sizes, **others)

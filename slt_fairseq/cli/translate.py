@@ -77,7 +77,7 @@ def run(args: Namespace) -> None:
     reading = {name: getattr(args, name) for name in ("frame_encoder", "source_fps", "crop")}
     translator = Translator.load(args.checkpoint, args.device, **reading)
     translator.stream(
-        None, chosen_policy(args), args.beam, args.lenpen, args.endless
+        None, chosen_policy(args), args.beam, args.lenpen, args.endless, args.ctc_weight
     )  # refuse bad settings first
     jobs = [job for path in args.files for job in _jobs(path)]
     targets = _targets(jobs, args)
@@ -174,7 +174,11 @@ class _Runner:
     def _flush(self) -> Iterator[_Job]:
         waiting, self.waiting = self.waiting, []
         texts = self.translator.translate(
-            [frames for _, frames in waiting], self.args.beam, self.args.lenpen, endless=False
+            [frames for _, frames in waiting],
+            self.args.beam,
+            self.args.lenpen,
+            endless=False,
+            ctc_weight=self.args.ctc_weight,
         )
         for (job, frames), text in zip(waiting, texts):
             job.duration_ms = self.translator.spec.corpus.features.time_ms(len(frames))
@@ -186,7 +190,9 @@ class _Runner:
             yield job
 
     def _stream(self, job: _Job, chunks: Iterable[np.ndarray], split: bool) -> None:
-        stream = self.translator.stream(None, self.policy, self.args.beam, self.args.lenpen, split)
+        stream = self.translator.stream(
+            None, self.policy, self.args.beam, self.args.lenpen, split, self.args.ctc_weight
+        )
         for chunk in chunks:
             for start in range(0, len(chunk), 16):
                 self._commit(job, stream.push(chunk[start : start + 16]))

@@ -44,6 +44,12 @@ def add_decoding_arguments(parser: ArgumentParser) -> None:
         help="stream by a policy, such as waitk:2,rate=2 or adaptive:0.2",
     )
     add_search_arguments(parser)
+    parser.add_argument(
+        "--ctc-weight",
+        type=float,
+        metavar="W",
+        help="the CTC head's share of each token's score, from 0 to 1 (default: the model's)",
+    )
 
 
 def chosen_policy(args: Namespace) -> str | None:

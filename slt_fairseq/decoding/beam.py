@@ -1,48 +1,52 @@
-"""Beam search with GNMT's length penalty."""
+"""Beam search over any scorer, with GNMT's length penalty."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from slt_fairseq.common.errors import InputError
-from slt_fairseq.nn.attention import Sight
-from slt_fairseq.nn.decoder import Decoder, DecoderState
-from slt_fairseq.nn.layout import on_device
-from slt_fairseq.nn.network import Encoding
-from slt_fairseq.text.symbols import BOS, EOS, PAD, UNK
+from slt_fairseq.decoding.scorers import Frontier, Scorer
+from slt_fairseq.text.symbols import BOS, EOS
 
 MAX_BEAM = 100
 
 
 @dataclass(frozen=True)
 class Search:
+    """How to search. `ModelSpec.search` gives a checkpoint's own."""
+
     beam: int = 5
     lenpen: float = 1.0  # α in ((5 + n) / 6)^α; 0 is no penalty
     max_len: int = 200  # tokens, not counting the end of the sentence
     min_len: int = 1
     nbest: int = 1
+    ctc_weight: float = 0.0  # the CTC head's share of each token's score
+    spelling: tuple[int, ...] = field(default=(), repr=False)  # each token's CTC symbol
 
     def __post_init__(self) -> None:
         if not isinstance(self.beam, int | np.integer) or not 1 <= self.beam <= MAX_BEAM:
             raise InputError(
                 f"the beam must be a whole number from 1 to {MAX_BEAM}, not {self.beam!r}."
             )
-        if not 1 <= self.nbest <= self.beam:
+        if not isinstance(self.nbest, int | np.integer) or not 1 <= self.nbest <= self.beam:
             raise InputError(f"--nbest must be from 1 to the beam, {self.beam}, not {self.nbest}.")
         if not 0 <= self.lenpen <= 10:
             raise InputError(
-                f"the length penalty must be from 0 (none, the papers' -1) to 10, not {self.lenpen}."
+                "the length penalty must be from 0 (none, the papers' -1) to 10, "
+                f"not {self.lenpen}."
             )
         if not 0 <= self.min_len <= self.max_len:
             raise InputError(
                 f"the least length, {self.min_len}, must be from 0 to the greatest, {self.max_len}."
             )
+        if not 0 <= self.ctc_weight <= 1:
+            raise InputError(f"the CTC weight must be from 0 to 1, not {self.ctc_weight}.")
 
     def penalty(self, length: int) -> float:
+        """What a sum of log-probabilities is divided by (Wu et al., 2016, section 7)."""
         return float(((5 + length) / 6) ** self.lenpen)
 
 
@@ -53,128 +57,130 @@ class Hypothesis:
     score: float
 
 
-def next_log_probs(decoder: Decoder, states: Tensor) -> Tensor:
-    """(rows, width) → (rows, vocabulary), with the tokens that are never text ruled out."""
-    log_probs = decoder.output(states).float().log_softmax(-1)
-    log_probs[:, BOS : PAD + 1] = -math.inf
-    log_probs[:, UNK] = -math.inf
-    return log_probs
-
-
-def search_clips(decoder: Decoder, encoding: Encoding, search: Search) -> list[list[Hypothesis]]:
-    """The best hypotheses of each clip, best first. Under wait-k masks this can revise words, so it is no stream."""
-    state = decoder.new_state()
-    decoder.read(state, encoding.memory, encoding.layout)
-    device = encoding.memory.device
-
-    def horizon(position: int) -> Tensor | None:
-        return encoding.sight(torch.full((1,), position, device=device)).horizon
-
-    return beam_search(decoder, state, search, horizon)
-
-
 def beam_search(
-    decoder: Decoder,
-    state: DecoderState,
-    search: Search,
-    horizon: Callable[[int], Tensor | None] = lambda position: None,
-    prefix: Sequence[int] = (),
+    scorer: Scorer, batch: int, search: Search, prefix: Sequence[int] = ()
 ) -> list[list[Hypothesis]]:
-    """Continue after `prefix`, which the state already holds. `horizon` limits the source seen at a position."""
-    source = state.source[0].pairs
-    device, beams = source.device, _Beams(source.shape[1], search, prefix)
+    """The best hypotheses of each of `batch` clips, best first.
+
+    They continue `prefix`, which the scorer already holds, and do not include it.
+    """
+    beams = _Beams(batch, search, prefix)
     for position in range(len(prefix), search.max_len + 1):
-        reach = horizon(position)
-        if reach is not None and len(reach) > len(beams.clips):
-            reach = reach.index_select(0, on_device(beams.clips, device))
-        history = Sight(allowed=on_device(beams.ancestry, device) if search.beam > 1 else None)
-        previous = on_device(beams.previous, device)
-        log_probs = next_log_probs(
-            decoder, decoder.step(state, previous, position, history, Sight(reach))
-        )
+        log_probs = scorer.log_probs(beams.frontier(position))
         if position < search.min_len:
             log_probs[:, EOS] = -math.inf
         if position == search.max_len:
             log_probs[:, EOS + 1 :] = -math.inf
-        going_on = beams.advance(*_best_tokens(log_probs, search.beam + 1), position + 1)
+        # With one more than the beam, a hypothesis can fill it even if one option is to end.
+        best, tokens = log_probs.topk(min(search.beam + 1, log_probs.shape[1]))
+        going_on = beams.advance(best.cpu().numpy(), tokens.cpu().numpy(), position + 1)
         if not going_on.any():
             break
         if not going_on.all():
-            state.keep(on_device(np.flatnonzero(going_on), device))
+            scorer.keep(np.flatnonzero(going_on))
     return [found[: search.nbest] for found in beams.finished]
 
 
-def _best_tokens(log_probs: Tensor, count: int) -> tuple[np.ndarray, np.ndarray]:
-    values, tokens = log_probs.topk(min(count, log_probs.shape[1]))
-    return values.cpu().numpy(), tokens.cpu().numpy()
+class _Candidates(NamedTuple):
+    """Hypotheses that are one token longer. Each field is (clips, candidates), best first."""
+
+    parents: np.ndarray
+    tokens: np.ndarray
+    log_probs: np.ndarray  # of that token
+    totals: np.ndarray  # of all tokens
 
 
 class _Beams:
     """The book-keeping of a search, on the host. Arrays are (clips still searched, hypotheses, …).
 
-    Cache entries are never moved: each step appends one a hypothesis, and `ancestry` marks those that it descends from.
+    The decoder's cache entries are never moved. Each step appends one for each hypothesis, and
+    `ancestry` marks those that a hypothesis descends from.
     """
 
     def __init__(self, batch: int, search: Search, prefix: Sequence[int]) -> None:
         self.search = search
         self.clips = np.arange(batch)
-        self.finished: list[list[Hypothesis]] = [[] for _ in range(batch)]
         self.previous = np.full((batch, 1), prefix[-1] if prefix else BOS)
+        self.parents: np.ndarray | None = None
         self.ancestry = np.ones((batch, 1, len(prefix) + 1), bool)
         self.totals = np.zeros((batch, 1))
         self.tokens = np.zeros((batch, 1, 0), np.int64)
         self.log_probs = np.zeros((batch, 1, 0))
-        self.to_beat = np.full(batch, -math.inf)  # the score of the n-th best finished hypothesis
-        self.ended = np.zeros(batch, np.int64)
+        # These three have an entry for every clip, whether or not it is still searched.
+        self.finished: list[list[Hypothesis]] = [[] for _ in range(batch)]
+        self.ended = np.zeros(batch, np.int64)  # how many have finished
+        self.to_beat = np.full(batch, -math.inf)  # the score of the n-th best of them
+
+    def frontier(self, position: int) -> Frontier:
+        ancestry = self.ancestry if self.search.beam > 1 else None
+        return Frontier(position, self.clips, self.previous, self.parents, ancestry)
 
     def advance(self, log_probs: np.ndarray, tokens: np.ndarray, length: int) -> np.ndarray:
-        """Take each hypothesis's best continuations, (rows, options). Returns which clips go on."""
-        search, batch, options = self.search, len(self.clips), tokens.shape[1]
-        rows = np.arange(batch)[:, None]
-        log_probs, tokens = log_probs.reshape(batch, -1), tokens.reshape(batch, -1)
-        totals = self.totals.repeat(options, 1) + log_probs
-        ranked = np.argsort(-totals, kind="stable")[:, : 2 * search.beam]
-        totals, ends = totals[rows, ranked], tokens[rows, ranked] == EOS
-        for row, rank in zip(
-            *np.nonzero(ends[:, : search.beam] & (totals[:, : search.beam] > -math.inf))
-        ):
-            choice = ranked[row, rank]
-            self._finish(
-                row,
-                choice // options,
-                log_probs[row, choice],
-                totals[row, rank] / search.penalty(length),
-            )
-        ranks = np.argsort(ends, kind="stable")[:, : search.beam]
-        totals = np.where(ends, -math.inf, totals)[rows, ranks]
-        going_on = self._can_win(totals[:, 0], length)
-        rows, choices = rows[going_on], ranked[rows, ranks][going_on]
-        parents = choices // options
-        own = np.broadcast_to(
-            np.eye(choices.shape[1], dtype=bool), (*choices.shape, choices.shape[1])
-        )
-        self.previous, self.totals = tokens[rows, choices], totals[going_on]
-        self.ancestry = np.concatenate([self.ancestry[rows, parents], own], -1)
-        self.tokens = np.concatenate([self.tokens[rows, parents], self.previous[..., None]], -1)
-        self.log_probs = np.concatenate(
-            [self.log_probs[rows, parents], log_probs[rows, choices][..., None]], -1
-        )
-        self.clips = self.clips[going_on]
+        """Take each hypothesis's best next tokens, (clips · hypotheses, options).
+
+        Returns (clips,), True where the search goes on.
+        """
+        beam = self.search.beam
+        candidates = self._rank(log_probs, tokens)
+        ends = candidates.tokens == EOS
+        finishes = ends & (candidates.totals > -math.inf)
+        for row, rank in zip(*np.nonzero(finishes[:, :beam])):
+            self._finish(candidates, row, rank, length)
+        candidates.totals[ends] = -math.inf
+        going_on = self._can_win(candidates.totals.max(1), length)
+        rows = np.flatnonzero(going_on)[:, None]
+        ranks = np.argsort(ends[going_on], kind="stable")[:, :beam]
+        survivors = _Candidates(*(part[rows, ranks] for part in candidates))
+        self._grow(rows, survivors)
         return going_on
 
-    def _finish(self, row: int, parent: int, log_prob: float, score: float) -> None:
+    def _rank(self, log_probs: np.ndarray, tokens: np.ndarray) -> _Candidates:
+        """Twice a beam's worth for each clip, of which at most half can be ends."""
+        batch = len(self.clips)
+        options = tokens.shape[1]
+        log_probs = log_probs.reshape(batch, -1)
+        tokens = tokens.reshape(batch, -1)
+        totals = self.totals.repeat(options, 1) + log_probs
+        order = np.argsort(-totals, kind="stable")[:, : 2 * self.search.beam]
+        ranked = (np.arange(batch)[:, None], order)
+        return _Candidates(order // options, tokens[ranked], log_probs[ranked], totals[ranked])
+
+    def _finish(self, candidates: _Candidates, row: int, rank: int, length: int) -> None:
+        parent = candidates.parents[row, rank]
+        tokens = [*self.tokens[row, parent].tolist(), EOS]
+        log_probs = [*self.log_probs[row, parent].tolist(), float(candidates.log_probs[row, rank])]
+        score = float(candidates.totals[row, rank]) / self.search.penalty(length)
         clip = self.clips[row]
         found = self.finished[clip]
-        tokens, log_probs = self.tokens[row, parent].tolist(), self.log_probs[row, parent].tolist()
-        found.append(Hypothesis([*tokens, EOS], [*log_probs, float(log_prob)], float(score)))
+        found.append(Hypothesis(tokens, log_probs, score))
         found.sort(key=lambda hypothesis: -hypothesis.score)
         self.ended[clip] += 1
         if len(found) >= self.search.nbest:
             self.to_beat[clip] = found[self.search.nbest - 1].score
 
     def _can_win(self, best_total: np.ndarray, length: int) -> np.ndarray:
-        """Until a beam's worth has ended, a hypothesis may count on any length's penalty; then only on its own."""
+        """Whether each clip's best open hypothesis may still beat the finished ones.
+
+        Until a beam's worth has ended, it may count on any length's penalty; then only on its own.
+        """
         search = self.search
-        patient = self.ended[self.clips] < search.beam
-        penalty = np.where(patient, search.penalty(search.max_len + 1), search.penalty(length))
+        is_patient = self.ended[self.clips] < search.beam
+        penalty = np.where(is_patient, search.penalty(search.max_len + 1), search.penalty(length))
         return np.asarray(best_total / penalty > self.to_beat[self.clips])
+
+    def _grow(self, rows: np.ndarray, survivors: _Candidates) -> None:
+        """Make the survivors the hypotheses. rows: (clips that go on, 1)."""
+        lineage = (rows, survivors.parents)
+        batch, width = survivors.parents.shape
+        own_entry = np.broadcast_to(np.eye(width, dtype=bool), (batch, width, width))
+        self.ancestry = np.concatenate([self.ancestry[lineage], own_entry], -1)
+        self.tokens = _appended(self.tokens[lineage], survivors.tokens)
+        self.log_probs = _appended(self.log_probs[lineage], survivors.log_probs)
+        self.previous = survivors.tokens
+        self.parents = survivors.parents
+        self.totals = survivors.totals
+        self.clips = self.clips[rows[:, 0]]
+
+
+def _appended(sequences: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.concatenate([sequences, values[..., None]], -1)

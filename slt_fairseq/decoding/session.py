@@ -1,13 +1,14 @@
 """The streaming session: frames go in, and tokens come out that are never taken back."""
 
 import math
-from dataclasses import replace
 
 import torch
 from torch import Tensor
 
-from slt_fairseq.decoding.beam import Hypothesis, Search, beam_search, next_log_probs
+from slt_fairseq.decoding.beam import Hypothesis, Search
+from slt_fairseq.decoding.offline import finish_sentence
 from slt_fairseq.decoding.policies import Moment, Policy, Prediction
+from slt_fairseq.decoding.scorers import next_log_probs
 from slt_fairseq.nn.attention import Sight
 from slt_fairseq.nn.decoder import full_layout
 from slt_fairseq.nn.embedding import add_positions
@@ -34,6 +35,7 @@ class Session:
             Tensor
         ] = []  # steps that the decoder cannot see yet, and their first pass
         self._states: list[Tensor] = []
+        self._revealed: list[Tensor] = []  # the first pass of the other steps, for the CTC head
         self._weight = 0.0
         self._first_pass, self._second_pass = (
             network.encoder.stack.new_caches(),
@@ -60,8 +62,8 @@ class Session:
             self._reveal()
         if not self.steps:
             return Hypothesis([EOS], [0.0], 0.0)
-        search = replace(self.search, nbest=1)
-        [[rest]] = beam_search(self.network.decoder, self._decoder, search, prefix=self.tokens)
+        search, steps = self.search, torch.cat(self._revealed)
+        rest = finish_sentence(self.network, self._decoder, steps, search, self.tokens)
         self.tokens += rest.tokens[:-1]
         self.log_probs += rest.log_probs
         return Hypothesis(
@@ -89,6 +91,7 @@ class Session:
         """Re-encode the steps of the closed segments, and let the decoder see them."""
         network, layout = self.network, full_layout(1, len(self._inputs), self.device)
         memory = torch.cat(self._states)
+        self._revealed.append(memory)
         if network.config.fusion != "none":
             second = network.encoder.stack(
                 torch.cat(self._inputs), layout, Sight(), self._second_pass

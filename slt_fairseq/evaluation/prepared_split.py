@@ -11,8 +11,8 @@ from tqdm import tqdm
 from slt_fairseq.common.errors import located
 from slt_fairseq.data.batching import by_length
 from slt_fairseq.data.prepared import PreparedFolder, Split
-from slt_fairseq.decoding.beam import Search, search_clips
-from slt_fairseq.decoding.offline import encode_clips
+from slt_fairseq.decoding.beam import Search
+from slt_fairseq.decoding.offline import encode_clips, search_clips
 from slt_fairseq.inference.translator import Translator, Word
 from slt_fairseq.metrics import quality
 from slt_fairseq.metrics.analyses import (
@@ -52,7 +52,7 @@ class Evaluation:
         for indices, encoding in self.encodings(waitk):
             for found, search in zip(texts, searches):
                 for index, (best, *_) in zip(
-                    indices, search_clips(self.translator.network.decoder, encoding, search)
+                    indices, search_clips(self.translator.network, encoding, search)
                 ):
                     found[index] = self.translator.spec.corpus.tokenizer.decode(best.tokens)
         return texts

@@ -62,6 +62,7 @@ class Translator:
         waitk: int | None = None,
         policy: str | Policy | None = None,
         endless: bool | None = None,
+        ctc_weight: float | None = None,
     ) -> list[str]:
         """Translate (frames, width) arrays or files. With `waitk` or `policy`, each text is what a stream commits.
 
@@ -77,13 +78,15 @@ class Translator:
             ):
                 splits.append(self.spec.should_split(len(clip), endless))
         texts = {
-            number: self.join(self.stream(waitk, policy, beam, lenpen, split).replay(clip))
+            number: self.join(
+                self.stream(waitk, policy, beam, lenpen, split, ctc_weight).replay(clip)
+            )
             for number, (clip, split) in enumerate(zip(frames, splits))
             if split or waitk is not None or policy is not None
         }
         whole, search = (
             [number for number in range(len(frames)) if number not in texts],
-            self.spec.search(beam, lenpen),
+            self.spec.search(beam, lenpen, ctc_weight),
         )
         for batch in by_length([len(frames[number]) for number in whole]):
             numbers = [whole[index] for index in batch]
@@ -100,13 +103,14 @@ class Translator:
         beam: int | None = None,
         lenpen: float | None = None,
         endless: bool | None = None,
+        ctc_weight: float | None = None,
     ) -> Stream:
         """Start a stream of one sentence or, if `endless`, of any number.
 
         Without `waitk` or `policy`, words come when their sentence ends. The beam only chooses those words.
         `endless=False` lifts the limit on how much longer than the training clips the one sentence may be.
         """
-        search = self.spec.search(beam, lenpen)
+        search = self.spec.search(beam, lenpen, ctc_weight)
         new_session: Callable[[], Session | WholeSentence] = partial(
             WholeSentence, self.network, search
         )

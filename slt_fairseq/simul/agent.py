@@ -52,6 +52,7 @@ class SignAgent(GenericAgent):
             policy=chosen_policy(self.args),
             beam=self.args.beam,
             lenpen=self.args.lenpen,
+            ctc_weight=self.args.ctc_weight,
             endless=False,
         )
         self.words: list[slt_fairseq.Word] = []

@@ -18,7 +18,8 @@ from slt_fairseq.common.files import write_lines
 from slt_fairseq.common.options import flag, option
 from slt_fairseq.data.batch import Batch
 from slt_fairseq.data.prepared import Split
-from slt_fairseq.decoding.beam import Hypothesis, Search, search_clips
+from slt_fairseq.decoding.beam import Hypothesis, Search
+from slt_fairseq.decoding.offline import search_clips
 from slt_fairseq.decoding.policies import Policy
 from slt_fairseq.decoding.session import Session
 from slt_fairseq.metrics import quality
@@ -49,11 +50,11 @@ def refuse_unsupported(run: Any) -> None:
         )
 
 
-def search_from(flags: Any, spec: ModelSpec) -> Search:
+def search_from(flags: Any, spec: ModelSpec, ctc_weight: float | None = None) -> Search:
     lenpen = 0.0 if flags.unnormalized else None if math.isnan(flags.lenpen) else flags.lenpen
     longest = {"max_len": flags.max_len_b} if flags.max_len_b >= 0 else {}
     return spec.search(
-        flags.beam or None, lenpen, min_len=flags.min_len, nbest=flags.nbest, **longest
+        flags.beam or None, lenpen, ctc_weight, min_len=flags.min_len, nbest=flags.nbest, **longest
     )
 
 
@@ -75,7 +76,7 @@ class Generator:
     def _search(self, network: Any, batch: Batch) -> list[list[Hypothesis]]:
         if self.policy is None:
             return search_clips(
-                network.decoder, network.encode(batch.frames, batch.layout, self.masks), self.search
+                network, network.encode(batch.frames, batch.layout, self.masks), self.search
             )
         found = []
         for clip in batch.frames.split(batch.layout.lengths.tolist()):

@@ -22,7 +22,7 @@ from slt_fairseq.common.options import option, require_at_least, require_choice,
 from slt_fairseq.criterions.base import SignCriterion, summed
 from slt_fairseq.data.batch import Batch
 from slt_fairseq.data.prepared import PreparedFolder
-from slt_fairseq.decoding.beam import search_clips
+from slt_fairseq.decoding.offline import search_clips
 from slt_fairseq.decoding.policies import WaitK, parse_lags, parse_policy
 from slt_fairseq.metrics import quality
 from slt_fairseq.models.architectures import SignModel
@@ -46,6 +46,10 @@ class SignToTextConfig(FairseqDataclass):
     )
     whole_sentence_beam: bool = option(
         False, "with --waitk, the paper's beam, which can revise words: not simultaneous"
+    )
+    search_ctc_weight: Optional[float] = option(
+        None,
+        "in fairseq-generate, the CTC head's share of each token's score (default: the model's)",
     )
     init_encoder: Optional[str] = option(
         None, "start from this checkpoint's encoder; the vocabulary may differ"
@@ -236,7 +240,7 @@ class SignToTextTask(FairseqTask):
             encoding = network.encode(batch.frames, batch.layout, batch.waitk)
             if not self.cfg.waitk:
                 encoding = replace(encoding, waitk=None)
-            found = search_clips(network.decoder, encoding, self.spec.search(self.cfg.valid_beam))
+            found = search_clips(network, encoding, self.spec.search(self.cfg.valid_beam))
         texts = [self.corpus.tokenizer.decode(hypotheses[0].tokens) for hypotheses in found]
         return (
             loss,
@@ -280,7 +284,10 @@ class SignToTextTask(FairseqTask):
 
     @exit_on_bad_input()
     def build_generator(self, models: list[Any], args: Any, **_: Any) -> generation.Generator:
-        search, revises = generation.search_from(args, self.spec), self.cfg.whole_sentence_beam
+        search, revises = (
+            generation.search_from(args, self.spec, self.cfg.search_ctc_weight),
+            self.cfg.whole_sentence_beam,
+        )
         if self.cfg.policy and (self.lags or not self.spec.simultaneous):
             raise InputError("--policy takes the place of --waitk, and needs a simultaneous model.")
         if len(self.lags) > 1 or (revises and not self.lags):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slt_fairseq import InputError
-from slt_fairseq.decoding import beam, session
+from slt_fairseq.decoding import scorers, session
 from slt_fairseq.decoding.offline import encode_clips
 from slt_fairseq.decoding.policies import WaitK, parse_policy
 from slt_fairseq.nn.attention import Sight
@@ -87,9 +87,9 @@ def test_streamed_logits_equal_the_masked_pass_in_a_padded_batch(settings, frame
         )  # a retry replaces its entry
         return original(decoder, states)
 
-    original, running = beam.next_log_probs, True
+    original, running = scorers.next_log_probs, True
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(beam, "next_log_probs", spy)
+        patch.setattr(scorers, "next_log_probs", spy)
         patch.setattr(session, "next_log_probs", spy)
         for frame in torch.from_numpy(clips[0]):
             stream.push(frame)
