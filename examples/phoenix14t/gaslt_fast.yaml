@@ -1,45 +1,16 @@
 # GASLT's published model on a short, fixed schedule.
 # This kind of schedule was measured on simulated features at the small size only: see docs/speed.md.
-common:
-  user_dir: slt_fairseq
-  log_format: simple
-  log_interval: 100
-task:
-  _name: sign_to_text
-  data: ???
-model:
-  _name: gaslt
-criterion:
-  _name: label_smoothed_kt
-  kt_weight: 10 # the authors' setting; the paper's equation has 1
-  label_smoothing: 0.4
+defaults:
+  - _self_
+  - recipes/base
+  - recipes/network/gaslt
+  - recipes/schedule/linear
+hydra:
+  searchpath: [pkg://slt_fairseq]
 dataset:
-  batch_size: 32
-  batch_size_valid: 128
-  num_workers: 0
-  data_buffer_size: 0
-  validate_interval: 1000000 # by updates, not epochs
   validate_interval_updates: 1000
-optimizer:
-  _name: adam_l2
-  adam_betas: [0.9, 0.98]
-  weight_decay: 0.1
-  decoupled: true
 lr_scheduler:
-  _name: polynomial_decay
   warmup_updates: 800
-  total_num_update: ${optimization.max_update}
 optimization:
   lr: [0.0007]
   max_update: 8000
-checkpoint:
-  best_checkpoint_metric: bleu4
-  save_interval: 1000000
-  save_interval_updates: 1000
-  keep_interval_updates: 1
-generation:
-  beam: 5
-  lenpen: 1.0 # `slt tune` chooses both on dev, as the paper does
-hydra: # keep relative paths as typed, and put the log beside the checkpoints
-  job: {chdir: false}
-  run: {dir: "${checkpoint.save_dir}"}
