@@ -41,6 +41,7 @@ class FeatureSpec:
     lag_ms: float = 0.0  # a windowed feature exists only this long after its frame
     extractor: dict[str, Any] | None = None  # how frames are made; None if they came ready-made
     points: PointLayout | None = None  # for frames of raw key points
+    glosses: tuple[str, ...] | None = None  # for a gloss source, whose frames number these
 
     def __post_init__(self) -> None:
         check_timing(self.frame_ms, self.lag_ms)
@@ -62,12 +63,15 @@ class FeatureSpec:
         }
         if self.points is not None:
             plain["points"] = self.points.to_plain()
+        if self.glosses is not None:
+            plain["glosses"] = list(self.glosses)
         return plain
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "FeatureSpec":
         points = PointLayout.from_plain(plain["points"]) if plain.get("points") else None
-        return cls(**{**plain, "points": points})
+        glosses = tuple(plain["glosses"]) if "glosses" in plain else None
+        return cls(**{**plain, "points": points, "glosses": glosses})
 
 
 def check_timing(frame_ms: float, lag_ms: float) -> None:
