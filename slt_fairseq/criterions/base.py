@@ -1,4 +1,4 @@
-"""What both criteria share: translation, knowledge transfer and gloss CTC, as named and weighted terms."""
+"""What all criteria share: translation, knowledge transfer and CTC, as named, weighted terms."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +10,13 @@ from fairseq.criterions import FairseqCriterion
 from fairseq.dataclass import FairseqDataclass
 from fairseq.logging import metrics
 from rapidfuzz.distance import Levenshtein
-from torch import Tensor
+from torch import Tensor, nn
 
 from slt_fairseq.common.errors import InputError, exit_on_bad_input
 from slt_fairseq.common.options import option, require_at_least, require_share
 from slt_fairseq.data.batch import Batch, Symbols
 from slt_fairseq.nn import losses
+from slt_fairseq.nn.layout import Layout, on_device
 from slt_fairseq.nn.network import Encoding, Network
 from slt_fairseq.text.symbols import BLANK
 
@@ -26,7 +27,7 @@ class SignCriterionConfig(FairseqDataclass):
     kt_weight: Optional[float] = option(
         None, "weight of knowledge transfer (default: 1 for GASLT, else 0)"
     )
-    ctc_weight: float = option(10.0, "weight of gloss CTC, if the model has that head")
+    ctc_weight: float = option(10.0, "weight of CTC, if the model has that head")
 
 
 class Term(NamedTuple):
@@ -46,7 +47,8 @@ class Pass:
     @cached_property
     def logits(self) -> Tensor:
         """(tokens, vocabulary), under the batch's wait-k masks if it has any."""
-        return self.network.logits(self.encoding, self.batch.text.previous, self.batch.text.layout)
+        text = self.batch.text
+        return self.network.logits(self.encoding, text.previous, text.layout)
 
 
 class SignCriterion(FairseqCriterion):
@@ -56,14 +58,13 @@ class SignCriterion(FairseqCriterion):
     def __init__(self, cfg: Any, task: Any) -> None:
         super().__init__(task)
         require_share(cfg, "label_smoothing")
-        require_at_least(cfg, 0, *(name for name in cfg if name.endswith("_weight")))
-        self.smoothing, self.ctc_weight = cfg.label_smoothing, cfg.ctc_weight
+        weights = [name for name in cfg if name.endswith("_weight")]
+        require_at_least(cfg, 0, *weights)
+        self.smoothing = cfg.label_smoothing
+        self.ctc_weight = cfg.ctc_weight
         self.kt_weight = task.model.kt_weight if cfg.kt_weight is None else cfg.kt_weight
-        if (
-            self.kt_weight
-            and task.is_training
-            and task.folder.split("dev").sentence_embeddings is None
-        ):
+        transfers = self.kt_weight > 0 and task.is_training
+        if transfers and task.folder.split("dev").sentence_embeddings is None:
             raise InputError(
                 f"knowledge transfer needs sentence embeddings, and {task.folder.path} has none. "
                 f"Add them with `slt prepare teacher {task.folder.path}`, or pass --kt-weight 0."
@@ -77,7 +78,8 @@ class SignCriterion(FairseqCriterion):
             )
         if getattr(network, "boundaries", None) is not None:
             raise InputError(
-                "this model has a boundary predictor, which only --criterion ctc_distillation trains."
+                "this model has a boundary predictor, "
+                "which only --criterion ctc_distillation trains."
             )
 
     def forward(
@@ -91,8 +93,10 @@ class SignCriterion(FairseqCriterion):
         encoding = network.encode(batch.frames, batch.layout, batch.waitk)
         run = Pass(network, batch, encoding, {})
         terms = self.terms(run)
-        first, *others = (term.weight * term.total for term in terms.values())
-        loss = sum(others, first)
+        weighted = [term.weight * term.total for term in terms.values()]
+        loss = sum(weighted[1:], weighted[0])
+        if self.training and "kt" not in terms:
+            loss = with_zero_gradient(loss, network.pooling)
         log = {f"{name}_loss": term.total.detach() for name, term in terms.items()}
         return loss, {"loss": loss.detach(), **log, **run.counts}
 
@@ -100,35 +104,33 @@ class SignCriterion(FairseqCriterion):
         return {"translation": Term(1.0, self.cross_entropy(run.logits, run.batch.text))}
 
     def terms(self, run: Pass) -> dict[str, Term]:
-        batch, encoding = run.batch, run.encoding
         terms = self.translation_terms(run)
-        if self.kt_weight and batch.sentence_embeddings is not None:
-            clips = run.network.pooling(encoding.states, encoding.layout)
-            terms["kt"] = Term(
-                self.kt_weight,
-                len(clips) * losses.knowledge_transfer(clips, batch.sentence_embeddings),
-            )
+        sentences = run.batch.sentence_embeddings
+        if self.kt_weight and sentences is not None:
+            clips = run.network.pooling(run.encoding.states, run.encoding.layout)
+            mean = losses.knowledge_transfer(clips, sentences)
+            terms["kt"] = Term(self.kt_weight, len(clips) * mean)
         if run.network.ctc is not None:
-            terms["ctc"] = Term(self.ctc_weight, self._ctc(run, run.network.ctc(encoding.states)))
+            logits = run.network.ctc(run.encoding.states)
+            terms["ctc"] = Term(self.ctc_weight, self._ctc(run, logits))
         return terms
 
     def cross_entropy(self, logits: Tensor, text: Symbols) -> Tensor:
         return losses.smoothed_cross_entropy(logits, text.symbols, self.smoothing)
 
     def _ctc(self, run: Pass, logits: Tensor) -> Tensor:
-        steps, glosses = run.encoding.layout, run.batch.glosses
-        counts = glosses.layout.lengths
-        usable = (counts > 0) & (run.batch.ctc_steps <= steps.lengths)
-        run.counts["ctc_skipped"] = int(np.sum(~usable))
-        if not self.training:
-            paths = logits.argmax(-1).split(steps.lengths.tolist())
-            found = [
-                [gloss for gloss, _ in groupby(path.tolist()) if gloss != BLANK] for path in paths
-            ]
-            pairs = [pair for pair in zip(found, glosses.sequences()) if pair[1]]
-            run.counts["gloss_edits"] = sum(Levenshtein.distance(*pair) for pair in pairs)
-            run.counts["glosses"] = glosses.layout.rows
-        return losses.gloss_ctc(logits, steps, glosses.symbols, counts, usable)
+        steps = run.encoding.layout
+        if run.network.config.ctc_head == "text":
+            labels, counts = _without_ends(run.batch.text)
+        else:
+            glosses = run.batch.glosses
+            labels = glosses.symbols
+            counts = glosses.layout
+            if not self.training:
+                run.counts["gloss_edits"] = _gloss_edits(logits, steps, glosses)
+                run.counts["glosses"] = counts.rows
+        run.counts["ctc_skipped"] = (~losses.can_spell(steps, labels, counts)).sum()
+        return losses.ctc(logits, steps, labels, counts)
 
     @classmethod
     def reduce_metrics(cls, logging_outputs: list[dict[str, Any]]) -> None:
@@ -146,11 +148,37 @@ class SignCriterion(FairseqCriterion):
         return True
 
 
+def with_zero_gradient(loss: Tensor, unused: nn.Module) -> Tensor:
+    """The same loss. Distributed training waits for a gradient of every weight, used or not."""
+    for weight in unused.parameters():
+        loss = loss + 0 * weight.flatten()[0]
+    return loss
+
+
+def _without_ends(text: Symbols) -> tuple[Tensor, Layout]:
+    """The tokens and their layout, without each sentence's closing symbol."""
+    shorter = Layout(text.layout.lengths - 1, text.layout.device)
+    rows = np.arange(shorter.rows) + shorter.owners
+    return text.symbols.index_select(0, on_device(rows, shorter.device)), shorter
+
+
+def _gloss_edits(logits: Tensor, steps: Layout, glosses: Symbols) -> int:
+    """The errors of the CTC head's best paths, over the clips that have glosses."""
+    paths = logits.argmax(-1).split(steps.lengths.tolist())
+    edits = 0
+    for path, reference in zip(paths, glosses.sequences()):
+        if reference:
+            found = [gloss for gloss, _ in groupby(path.tolist()) if gloss != BLANK]
+            edits += Levenshtein.distance(found, reference)
+    return edits
+
+
 def summed(logs: list[dict[str, Any]]) -> dict[str, Any]:
-    return {
-        key: sum(log[key] for log in logs[1:]) + value if logs[1:] else value
-        for key, value in logs[0].items()
-    }
+    totals = dict(logs[0])
+    for log in logs[1:]:
+        for key in totals:
+            totals[key] = totals[key] + log[key]
+    return totals
 
 
 def log_ratio(key: str, total: Any, count: Any) -> None:

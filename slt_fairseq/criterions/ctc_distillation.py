@@ -1,4 +1,4 @@
-"""SimulSLT's loss."""
+"""SimulSLT's loss (section 3.7 of its paper)."""
 
 from dataclasses import dataclass
 from typing import Any, Optional
@@ -16,6 +16,7 @@ from slt_fairseq.criterions.base import (
     Term,
     log_ratio,
     summed,
+    with_zero_gradient,
 )
 from slt_fairseq.nn import losses
 from slt_fairseq.nn.network import Network
@@ -45,12 +46,13 @@ class CtcDistillation(SignCriterion):
         super().__init__(cfg, task)
         require_choice(cfg, "distill", ("token", "sequence", "both"))
         require_at_least(cfg, 0.01, "distill_temperature")
-        self.boundary_weight, self.temperature = cfg.boundary_weight, cfg.distill_temperature
-        self.distill_weight, self.translation_weight = cfg.distill_weight, cfg.translation_weight
+        self.boundary_weight = cfg.boundary_weight
+        self.temperature = cfg.distill_temperature
+        self.distill_weight = cfg.distill_weight
+        self.translation_weight = cfg.translation_weight
         self.by_token = cfg.distill != "sequence"
-        if (
-            cfg.teacher and task.is_training
-        ):  # the task holds it, since fairseq saves a criterion's submodules
+        if cfg.teacher and task.is_training:
+            # The task holds it, since fairseq saves a criterion's submodules.
             task.load_teacher(cfg.teacher, translates=cfg.distill != "token")
 
     def check_fits(self, network: Network) -> None:
@@ -60,71 +62,70 @@ class CtcDistillation(SignCriterion):
     def terms(self, run: Pass) -> dict[str, Term]:
         terms = super().terms(run)
         if run.encoding.weights is not None:
-            terms["boundary"] = Term(
-                self.boundary_weight, self._boundary(run, run.encoding.weights)
-            )
+            boundary = self._boundary(run, run.encoding.weights)
+            terms["boundary"] = Term(self.boundary_weight, boundary)
         return terms
 
     def _boundary(self, run: Pass, weights: Tensor) -> Tensor:
-        network, glosses = run.network, run.batch.glosses
-        assert isinstance(network, SimultaneousNetwork)
-        counts = glosses.layout.sizes[:, 0]
-        loss = ((weights.sum(1) - counts).square() * (counts > 0)).sum()
-        if network.gloss_decoder is not None and glosses.layout.rows:
-            logits = network.gloss_decoder(run.encoding, glosses.layout)
-            loss = loss + losses.smoothed_cross_entropy(logits, glosses.symbols, 0.0)
-        elif (
-            network.gloss_decoder is not None
-        ):  # distributed training wants a gradient for every weight
-            loss = loss + 0 * sum(weight.sum() for weight in network.gloss_decoder.parameters())
+        """L_if: the quantity loss, and the auxiliary decoder's cross-entropy."""
+        assert isinstance(run.network, SimultaneousNetwork)
+        decoder = run.network.gloss_decoder
+        glosses = run.batch.glosses
         if not self.training:
-            segments = run.encoding.segment_counts()[:, 0]
-            run.counts["segment_errors"] = int(((segments - counts).abs() * (counts > 0)).sum())
-            run.counts["glossed"] = int((counts > 0).sum())
-        return loss
+            self._count_segment_errors(run)
+        loss = losses.quantity(weights, glosses.layout)
+        if decoder is None:
+            return loss
+        if not glosses.layout.rows:
+            return with_zero_gradient(loss, decoder)
+        logits = decoder(run.encoding, glosses.layout)
+        return loss + losses.smoothed_cross_entropy(logits, glosses.symbols, 0.0)
+
+    def _count_segment_errors(self, run: Pass) -> None:
+        counts = run.batch.glosses.layout.sizes
+        glossed = counts > 0
+        errors = (run.encoding.segment_counts() - counts).abs()
+        run.counts["segment_errors"] = int(errors[glossed].sum())
+        run.counts["glossed"] = int(glossed.sum())
 
     @property
     def has_teacher(self) -> bool:
-        """Validation leaves it out, so that its loss does not depend on a teacher being at hand."""
+        """Validation leaves it out, so that its loss does not need a teacher at hand."""
         return self.training and self.task.teacher is not None
 
     def translation_terms(self, run: Pass) -> dict[str, Term]:
         if not self.has_teacher:
             return super().translation_terms(run)
+        translation = self.cross_entropy(run.logits, run.batch.text)
         return {
-            "translation": Term(
-                self.translation_weight, self.cross_entropy(run.logits, run.batch.text)
-            ),
+            "translation": Term(self.translation_weight, translation),
             "distill": Term(self.distill_weight, self._distillation(run)),
         }
 
     @torch.no_grad()
     def teacher_logits(self, run: Pass) -> Tensor:
-        batch, teacher = run.batch, self.task.teacher
+        batch = run.batch
+        teacher = self.task.teacher
         if teacher.decoder.output.weight.device != batch.frames.device:
             teacher.to(batch.frames.device)
-        return teacher.logits(
-            teacher.encode(batch.frames, batch.layout), batch.text.previous, batch.text.layout
-        )
+        encoding = teacher.encode(batch.frames, batch.layout)
+        return teacher.logits(encoding, batch.text.previous, batch.text.layout)
 
     def _distillation(self, run: Pass) -> Tensor:
-        """The mean of the forms in use."""
-        batch = run.batch
-        forms = (
-            [losses.distillation(run.logits, self.teacher_logits(run), self.temperature)]
-            if self.by_token
-            else []
-        )
-        if (text := batch.teacher_text) is not None:
-            forms.append(
-                self.cross_entropy(
-                    run.network.logits(run.encoding, text.previous, text.layout), text
-                )
-            )
+        """The mean of the forms in use (SimulSLT, section 3.6)."""
+        forms = []
+        if self.by_token:
+            target = self.teacher_logits(run)
+            forms.append(losses.distillation(run.logits, target, self.temperature))
+        text = run.batch.teacher_text
+        if text is not None:
+            logits = run.network.logits(run.encoding, text.previous, text.layout)
+            forms.append(self.cross_entropy(logits, text))
         return torch.stack(forms).mean()
 
     @classmethod
     def reduce_metrics(cls, logging_outputs: list[dict[str, Any]]) -> None:
         super().reduce_metrics(logging_outputs)
-        if "glossed" in (totals := summed(logging_outputs)):
+        totals = summed(logging_outputs)
+        if "glossed" in totals:
             log_ratio("segment_error", totals["segment_errors"], totals["glossed"])

@@ -7,4 +7,4 @@ from slt_fairseq.criterions.base import SignCriterion, SignCriterionConfig
 
 @register_criterion("label_smoothed_kt", dataclass=SignCriterionConfig)
 class LabelSmoothedKT(SignCriterion):
-    """Translation, knowledge transfer, and gloss CTC when the model has that head."""
+    """Translation, knowledge transfer, and CTC when the model has that head."""

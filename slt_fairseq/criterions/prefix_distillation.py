@@ -6,6 +6,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from fairseq.criterions import register_criterion
+from torch import Tensor
 
 from slt_fairseq.common.errors import InputError, exit_on_bad_input
 from slt_fairseq.common.options import option, require_choice
@@ -25,10 +26,11 @@ class PrefixDistillationConfig(CtcDistillationConfig):
 
 @register_criterion("prefix_distillation", dataclass=PrefixDistillationConfig)
 class PrefixDistillation(CtcDistillation):
-    """Decodes each sentence twice, at half the weight: from the whole clip, and from a prefix that grows at random.
+    """Decodes each sentence twice, at half the weight: from the whole clip, and from a prefix.
 
-    The change head learns how far apart their predictions are. Both learn from the teacher, if there is one.
-    The whole clip's prediction is no stand-in for a teacher: distilling from it lowers BLEU.
+    The prefix grows at random. The change head learns how far apart the two predictions are.
+    Both learn from the teacher, if there is one. The whole clip's prediction is no stand-in for a
+    teacher: distilling from it lowers BLEU.
     """
 
     @exit_on_bad_input()
@@ -44,46 +46,58 @@ class PrefixDistillation(CtcDistillation):
             )
 
     def translation_terms(self, run: Pass) -> dict[str, Term]:
-        network, encoding, text = run.network, run.encoding, run.batch.text
-        assert isinstance(network, SimultaneousNetwork) and network.change_head is not None
-        decoder, device = network.decoder, text.layout.device
-        source = decoder.project(encoding.memory, encoding.layout)
-        prefixes = random_prefixes(encoding, text.layout, self.training)
-        # With the same dropout in both, they differ only by what they have seen.
-        with torch.random.fork_rng([device] if device.type == "cuda" else []):
-            whole = decoder.output(
-                decoder(text.previous, text.layout, source, Sight.whole(encoding.layout))
-            )
-        states = decoder(text.previous, text.layout, source, prefixes)
-        prefix = decoder.output(states)
+        network = run.network
+        assert isinstance(network, SimultaneousNetwork)
+        assert network.change_head is not None
+        whole_states, prefix_states = self._decode_twice(run)
+        whole = network.decoder.output(whole_states)
+        prefix = network.decoder.output(prefix_states)
 
-        change = F.binary_cross_entropy_with_logits(
-            network.change_head(states), losses.prediction_change(prefix, whole), reduction="sum"
-        )
-        weight = (self.translation_weight if self.has_teacher else 1) / 2
+        predicted_change = network.change_head(prefix_states)
+        true_change = losses.prediction_change(prefix, whole)
+        change = F.binary_cross_entropy_with_logits(predicted_change, true_change, reduction="sum")
+        weight = self.translation_weight if self.has_teacher else 1.0
         terms = {
-            "translation": Term(weight, self.cross_entropy(whole, text)),
-            "prefix": Term(weight, self.cross_entropy(prefix, text)),
+            "translation": Term(weight / 2, self.cross_entropy(whole, run.batch.text)),
+            "prefix": Term(weight / 2, self.cross_entropy(prefix, run.batch.text)),
             "change": Term(self.change_weight, change),
         }
         if self.has_teacher:
             target = self.teacher_logits(run)
-            distilled = [
-                losses.distillation(logits, target, self.temperature) for logits in (prefix, whole)
-            ]
-            terms["distill"] = Term(self.distill_weight / 2, torch.stack(distilled).sum())
+            on_prefix = losses.distillation(prefix, target, self.temperature)
+            on_whole = losses.distillation(whole, target, self.temperature)
+            terms["distill"] = Term(self.distill_weight / 2, on_prefix + on_whole)
         return terms
+
+    def _decode_twice(self, run: Pass) -> tuple[Tensor, Tensor]:
+        """The decoder's (tokens, width) states from the whole clips, and from their prefixes."""
+        decoder = run.network.decoder
+        encoding = run.encoding
+        text = run.batch.text
+        source = decoder.project(encoding.memory, encoding.layout)
+        prefixes = random_prefixes(encoding, text.layout, self.training)
+        device = text.layout.device
+        gpus = [device] if device.type == "cuda" else []
+        # With the same dropout in both, they differ only by what they have seen.
+        with torch.random.fork_rng(gpus):
+            whole = decoder(text.previous, text.layout, source, Sight.whole(encoding.layout))
+        return whole, decoder(text.previous, text.layout, source, prefixes)
 
 
 def random_prefixes(encoding: Encoding, text: Layout, training: bool) -> Sight:
-    """Each token sees the share `start + slope · (its place in the sentence)` of its clip's segments."""
+    """Each token sees the share `start + slope · (its place in the sentence)` of the segments.
+
+    For each clip, start is drawn from -0.1 to 0.6 and slope from 0.4 to 1.4. Validation takes the
+    middle of both.
+    """
     assert encoding.segments is not None
-    draws = (
-        torch.rand(2, text.batch, 1, device=text.device)
-        if training
-        else torch.full((2, 1, 1), 0.5, device=text.device)
-    )
-    start, slope = 0.7 * draws[0] - 0.1, draws[1] + 0.4
-    shares = start + slope * torch.arange(text.longest, device=text.device) / text.sizes
+    if training:
+        draws = torch.rand(2, text.batch, 1, device=text.device)
+    else:
+        draws = torch.full((2, 1, 1), 0.5, device=text.device)
+    start = 0.7 * draws[0] - 0.1
+    slope = draws[1] + 0.4
+    tokens = torch.arange(text.longest, device=text.device)
+    shares = start + slope * tokens / text.sizes
     counts = (shares * encoding.segment_counts()).ceil().clamp_min(1).long()
     return Sight(steps_before(encoding.segments, encoding.layout, counts))

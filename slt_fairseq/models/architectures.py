@@ -1,4 +1,7 @@
-"""Each architecture is a model with its own dataclass: under hydra, fairseq ignores `register_model_architecture`."""
+"""The architectures, each a model with a dataclass of its own.
+
+Under hydra, fairseq ignores the defaults given to `register_model_architecture`.
+"""
 
 from dataclasses import field, fields, make_dataclass
 from typing import Any
@@ -43,7 +46,10 @@ class SignModel(BaseFairseqModel):
         return cls(task.build_network(cfg, cls.simultaneous))
 
     def forward(self, objective: Any, *args: Any) -> Any:
-        """Run `objective(network, *args)`. Distributed wrappers need all use of the weights to pass through here."""
+        """Run `objective(network, *args)`.
+
+        Distributed wrappers need all use of the weights to pass through here.
+        """
         return objective(self.network, *args)
 
     def set_num_updates(self, num_updates: int) -> None:
@@ -58,17 +64,14 @@ def register_architecture(
 ) -> None:
     """Register `--arch NAME`: the settings of `base`, with other defaults."""
     known = {setting.name: setting for setting in fields(base)}
-    changed = [
-        (key, known[key].type, field(default=value, metadata=known[key].metadata))
-        for key, value in defaults.items()
-    ]
+    changed = []
+    for key, value in defaults.items():
+        setting = known[key]
+        changed.append((key, setting.type, field(default=value, metadata=setting.metadata)))
     title = name.title().replace("_", "")
     config = make_dataclass(f"{title}Config", changed, bases=(base, FairseqDataclass))
-    model = type(
-        f"{title}Model",
-        (SignModel,),
-        {"simultaneous": base is SimultaneousConfig, "kt_weight": kt_weight},
-    )
+    attributes = {"simultaneous": issubclass(base, SimultaneousConfig), "kt_weight": kt_weight}
+    model = type(f"{title}Model", (SignModel,), attributes)
     for made in (config, model):  # where pickle looks for them
         made.__module__ = __name__
         globals()[made.__name__] = made

@@ -7,8 +7,11 @@ from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.keypoints import PointLayout
 from slt_fairseq.common.options import option, require_at_least, require_choice, require_share
 
-POOLINGS = ("mean", "max", "cls", "attention_mean", "attention_max")
+POOLINGS = ("mean", "max", "cls", "layer_mean", "layer_max", "attention_mean", "attention_max")
+CTC_HEADS = ("auto", "text", "none")
 FUSIONS = ("add", "concat", "reencode", "none")
+
+_CTC_HELP = "auto: a CTC head on the glosses, if there are any; text: one on the text; none"
 
 
 @dataclass
@@ -27,8 +30,11 @@ class NetworkConfig:
     sentence_pooling: str = option(
         "mean", f"sentence embedding for knowledge transfer: {', '.join(POOLINGS)}"
     )
-    ctc_head: str = option("none", "auto: a gloss CTC head if the corpus has glosses; none")
+    ctc_head: str = option("none", _CTC_HELP)
     embed_activation: str = option("relu", "activation of the embeddings: relu or softsign")
+    xavier_apart: bool = option(
+        False, "initialise queries, keys and values as three matrices, as the papers' code does"
+    )
     dropout: float = option(0.5, "dropout in the encoder's layers")
     decoder_dropout: Optional[float] = option(
         None, "dropout in the decoder's layers (default: --dropout)"
@@ -52,22 +58,14 @@ class NetworkConfig:
     )
 
     def check(self) -> None:
-        sizes = (
-            "embed_dim",
-            "ffn_dim",
-            "heads",
-            "encoder_layers",
-            "decoder_layers",
-            "window",
-            "pool_frames",
-        )
-        require_at_least(self, 1, *sizes)
+        require_at_least(self, 1, "embed_dim", "ffn_dim", "heads", "window", "pool_frames")
+        require_at_least(self, 1, "encoder_layers", "decoder_layers")
         require_at_least(self, 0, "feature_noise", "clip_noise")
         require_share(
             self, "dropout", "decoder_dropout", "inner_dropout", "embed_dropout", "token_dropout"
         )
         require_choice(self, "sentence_pooling", POOLINGS)
-        require_choice(self, "ctc_head", ("auto", "none"))
+        require_choice(self, "ctc_head", CTC_HEADS)
         require_choice(self, "embed_activation", ("relu", "softsign"))
         if self.embed_dim % self.heads or self.embed_dim % 2:
             raise InputError(
@@ -82,7 +80,7 @@ class SimultaneousConfig(NetworkConfig):
     encoder_layers: int = option(3, "encoder layers")
     decoder_layers: int = option(3, "decoder layers")
     attention: str = option("self", "encoder attention, over the frames seen so far: self or gloss")
-    ctc_head: str = option("auto", "auto: a gloss CTC head if the corpus has glosses; none")
+    ctc_head: str = option("auto", _CTC_HELP)
     dropout: float = option(0.3, "dropout in the encoder's layers")
     decoder_dropout: Optional[float] = option(0.6, "dropout in the decoder's layers")
     segments: str = option(
@@ -90,6 +88,9 @@ class SimultaneousConfig(NetworkConfig):
     )
     segment_ms: float = option(600.0, "length of a static segment")
     gloss_decoder_layers: int = option(2, "layers of the auxiliary gloss decoder; 0 leaves it out")
+    gloss_decoder: str = option(
+        "causal", "the auxiliary gloss decoder: causal, or bidirectional with positions"
+    )
     fusion: str = option(
         "add", "joining the passes: add, concat, reencode (second only), none (first only)"
     )
@@ -100,6 +101,7 @@ class SimultaneousConfig(NetworkConfig):
     def check(self) -> None:
         super().check()
         require_choice(self, "segments", ("auto", "static"))
+        require_choice(self, "gloss_decoder", ("causal", "bidirectional"))
         require_choice(self, "fusion", FUSIONS)
         require_choice(self, "sentence_pooling", [name for name in POOLINGS if name != "cls"])
         require_at_least(self, 1, "segment_ms")
@@ -116,3 +118,4 @@ class Sizes:
     glosses: int = 0  # with the special symbols; 0 if the corpus has no glosses
     vector_width: int = 0  # of pretrained word vectors, if any
     points: PointLayout | None = None  # if the frames are raw key points
+    source_glosses: int = 0  # with the special symbols, if glosses are the input; else 0

@@ -1,4 +1,6 @@
-"""GASLT's attention: each frame attends to N positions near it, moved by offsets that it predicts."""
+"""GASLT's attention: a frame attends to N positions near it, moved by offsets it predicts."""
+
+import math
 
 import torch
 import torch.nn.functional as F
@@ -8,47 +10,61 @@ from slt_fairseq.nn.attention import SelfAttention, Sight, register_attention
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig
 from slt_fairseq.nn.dropout import dropout
 from slt_fairseq.nn.linear import xavier_linear
+from slt_fairseq.nn.precision import full_precision
 from slt_fairseq.nn.sparse import scores_at, weighted_sum
 
 
 @register_attention("gloss")
 class GlossAttention(SelfAttention):
-    """Interpolation is linear, so scores are interpolated in place of keys, and weights spread in place of values."""
+    """Gloss attention (GASLT, section 4.2).
+
+    The paper interpolates keys and values. That is linear, so here scores are interpolated in place
+    of keys, and weights are spread in place of values.
+    """
 
     def __init__(self, config: NetworkConfig, rate: float) -> None:
         super().__init__(config, rate)
         self.window = config.window
-        # While streaming there is nothing ahead, so the window ends at the frame.
-        self.behind = (
-            config.window - 1 if isinstance(config, SimultaneousConfig) else -(-config.window // 2)
-        )
+        if isinstance(config, SimultaneousConfig):
+            self.behind = config.window - 1  # a stream has nothing ahead
+        else:
+            self.behind = math.ceil(config.window / 2)
         self.offsets = xavier_linear(config.embed_dim, config.heads * config.window)
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, sight: Sight) -> Tensor:
         offsets = self._offsets(q)
         whole = offsets.detach().floor()
-        fraction = offsets - whole
-        frames = torch.arange(k.shape[2] - q.shape[2], k.shape[2], device=q.device)[:, None]
-        # Whole frames are counted in integers, so a position cannot round to the clip's length.
-        low = (
-            whole.int() + (frames + torch.arange(self.window, device=q.device) - self.behind).int()
-        )
-        reach = sight.reach(k).int()
-        low = low % reach
-        high = low + 1
-        index = torch.cat([low, high * (high != reach)], -1).long()
+        neighbours = self._neighbours(whole, k, sight)
+
         # Slots go first for the softmax, which is slow over a short last dimension.
-        fraction = fraction.movedim(-1, 0).contiguous()
-        at_low, at_high = scores_at(q, k, index).movedim(-1, 0).contiguous().chunk(2)
-        weights = dropout(
-            torch.lerp(at_low, at_high, fraction).softmax(0), self.rate, self.training
-        )
+        fraction = (offsets - whole).movedim(-1, 0).contiguous()
+        scores = scores_at(q, k, neighbours).movedim(-1, 0).contiguous()
+        at_low, at_high = scores.chunk(2)
+        weights = torch.lerp(at_low, at_high, fraction).softmax(0)
+        weights = dropout(weights, self.rate, self.training)
+
         on_high = weights * fraction
-        return weighted_sum(torch.cat([weights - on_high, on_high]).movedim(0, -1), v, index)
+        on_low = weights - on_high
+        return weighted_sum(torch.cat([on_low, on_high]).movedim(0, -1), v, neighbours)
 
     def _offsets(self, q: Tensor) -> Tensor:
         """(batch, heads, frames, window), in float32 whatever the precision of the rest."""
-        with torch.autocast("cuda" if q.is_cuda else "cpu", enabled=False):
+        with full_precision(q):
             whole_query = q.transpose(1, 2).flatten(2).float()
             offsets = F.linear(whole_query, self.offsets.weight.float(), self.offsets.bias.float())
         return offsets.unflatten(-1, (self.heads, self.window)).transpose(1, 2).contiguous()
+
+    def _neighbours(self, whole_offsets: Tensor, k: Tensor, sight: Sight) -> Tensor:
+        """The frame below each position, then the one above: (batch, heads, frames, 2 · window).
+
+        They are counted in integers, so a position cannot round to the clip's length.
+        """
+        keys = k.shape[2]
+        queries = whole_offsets.shape[2]
+        frames = torch.arange(keys - queries, keys, device=k.device)[:, None]
+        window = torch.arange(self.window, device=k.device) - self.behind
+        reach = sight.reach(k).int()
+        low = (whole_offsets.int() + (frames + window).int()) % reach
+        high = low + 1
+        wrapped_high = high * (high != reach)
+        return torch.cat([low, wrapped_high], -1).long()

@@ -1,6 +1,7 @@
-"""Continuous integrate-and-fire, without a loop over frames.
+"""Continuous integrate-and-fire (SimulSLT, section 3.3), without a loop over frames.
 
-Weights are (batch, frames), zero on padding. Sums are float64: in float32 a batch and a stream fire apart.
+Weights are (batch, frames), and zero on padding. They are summed in float64, since in float32 a
+batch and a stream fire on different frames.
 """
 
 import torch
@@ -21,20 +22,26 @@ class BoundaryPredictor(nn.Module):
     def forward(self, states: Tensor) -> Tensor:
         """(frames, width) → (frames,) weights, in float32."""
         hidden = (self.hidden(states).relu() + states).float()
-        return ((hidden * self.weight.weight).sum(-1) + self.weight.bias).sigmoid()
+        logits = (hidden * self.weight.weight).sum(-1) + self.weight.bias
+        return logits.sigmoid()
 
 
 def segment_ids(weights: Tensor) -> Tensor:
-    """Number each frame by the segment it falls in, from 0. A frame that fires is the last of its segment."""
-    return F.pad(weights.detach().double().cumsum(1)[:, :-1], (1, 0)).floor().long()
+    """Number each frame by its segment, from 0. A frame that fires is the last of its segment."""
+    totals = weights.detach().double().cumsum(1)
+    totals_before = F.pad(totals[:, :-1], (1, 0))
+    return totals_before.floor().long()
 
 
 def gloss_embeddings(states: Tensor, weights: Tensor, counts: Tensor, most: int) -> Tensor:
-    """Scale each clip's weights to sum to its count of glosses, and integrate one embedding a gloss.
+    """Scale each clip's weights to sum to its count of glosses, and integrate one vector a gloss.
 
-    states: (batch, frames, width). counts: (batch, 1). Returns (batch, most, width), zero past each count.
+    states: (batch, frames, width). counts: (batch, 1).
+    Returns (batch, most, width), zero past each count.
     """
-    total = weights.double().cumsum(1)
-    edges = F.pad(total / total[:, -1:].clamp_min(1e-30) * counts, (1, 0))[:, None]
+    totals = weights.double().cumsum(1)
+    scaled_totals = totals / totals[:, -1:].clamp_min(1e-30) * counts
+    edges = F.pad(scaled_totals, (1, 0))[:, None]
     glosses = torch.arange(most, device=states.device)[:, None]
-    return (edges - glosses).clamp(0, 1).diff(dim=-1).to(states.dtype) @ states
+    shares = (edges - glosses).clamp(0, 1).diff(dim=-1)  # of each frame in each gloss
+    return shares.to(states.dtype) @ states

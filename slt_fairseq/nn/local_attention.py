@@ -1,4 +1,4 @@
-"""The fixed sparse attentions that GASLT is compared with. Each costs time linear in the clip's length."""
+"""The fixed sparse attentions of GASLT's Table 6. Each costs time linear in the clip's length."""
 
 import torch
 from torch import Tensor
@@ -25,9 +25,8 @@ class SlidingAttention(SelfAttention):
 
         frames: (frames, 1). length: (batch or 1, 1, 1, 1). Returns (…, frames, slots).
         """
-        return frames + self.dilation * (
-            torch.arange(self.window, device=frames.device) - self.window // 2
-        )
+        window = torch.arange(self.window, device=frames.device) - self.window // 2
+        return frames + self.dilation * window
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, sight: Sight) -> Tensor:
         length = sight.reach(k)
@@ -54,13 +53,18 @@ class GlobalAttention(SlidingAttention):
         return _with_link(super().links(frames, length), torch.zeros_like(frames))
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, sight: Sight) -> Tensor:
-        first = dense_attention(q[:, :, :1], k, v, sight, self.rate if self.training else 0.0)
-        return torch.cat([first, super().attend(q, k, v, sight)[:, :, 1:]], 2)
+        rate = self.rate if self.training else 0.0
+        first = dense_attention(q[:, :, :1], k, v, sight, rate)
+        others = super().attend(q, k, v, sight)[:, :, 1:]
+        return torch.cat([first, others], 2)
 
 
 @register_attention("bigbird")
 class BigBirdAttention(GlobalAttention):
-    """Global attention with three pseudo-random links, which depend only on the layer, the frame and the length."""
+    """Global attention with three pseudo-random links.
+
+    They depend only on the layer, the frame and the clip's length, and so never on the batch.
+    """
 
     def __init__(self, config: NetworkConfig, rate: float) -> None:
         super().__init__(config, rate)
@@ -69,14 +73,16 @@ class BigBirdAttention(GlobalAttention):
 
     def links(self, frames: Tensor, length: Tensor) -> Tensor:
         links = super().links(frames, length)
-        for link in (_scramble(frames + self.salts) % length).split(1, -1):
+        random_links = _scramble(frames + self.salts) % length
+        for link in random_links.split(1, -1):
             links = _with_link(links, link)
         return links
 
 
 def _with_link(links: Tensor, link: Tensor) -> Tensor:
     """Add a slot, left empty where it would count a frame twice."""
-    link = link.where((links != link).all(-1, keepdim=True), -1)
+    is_new = (links != link).all(-1, keepdim=True)
+    link = link.where(is_new, -1)
     return torch.cat([links.expand(*link.shape[:-1], -1), link], -1)
 
 

@@ -16,21 +16,18 @@ from slt_fairseq.nn.linear import xavier_linear
 @dataclass(frozen=True)
 class Encoding:
     layout: Layout  # of steps, which are frames unless those are pooled
-    states: Tensor  # (steps, width), the first pass; the gloss heads read it
+    states: Tensor  # (steps, width), the first pass; the CTC and gloss heads read it
     memory: Tensor  # (steps, width), what the decoder attends to
     segments: Tensor | None = None  # (batch, longest), numbered from 0
     weights: Tensor | None = None  # (batch, longest), integrate-and-fire's
     waitk: int | None = None
 
     def sight(self, tokens: Tensor) -> Sight:
-        """What the tokens at these (count,) positions may see."""
+        """What the tokens at these (count,) positions may see (SimulSLT, section 3.4.2)."""
         if self.waitk is None or self.segments is None:
             return Sight.whole(self.layout)
-        return Sight(
-            steps_before(
-                self.segments, self.layout, (tokens + self.waitk).expand(self.layout.batch, -1)
-            )
-        )
+        counts = (tokens + self.waitk).expand(self.layout.batch, -1)
+        return Sight(steps_before(self.segments, self.layout, counts))
 
     def segment_counts(self) -> Tensor:
         """(batch, 1), with a last segment that is still open."""
@@ -47,15 +44,16 @@ class Network(nn.Module):
     def __init__(self, config: NetworkConfig, sizes: Sizes) -> None:
         super().__init__()
         config.check()
-        self.config, self.sizes = config, sizes
+        self.config = config
+        self.sizes = sizes
         self.encoder = Encoder(config, sizes)
         self.decoder = Decoder(config, sizes)
         self.pooling = SentencePooling(config)
-        self.ctc = (
-            xavier_linear(config.embed_dim, sizes.glosses)
-            if config.ctc_head == "auto" and sizes.glosses
-            else None
-        )
+        self.ctc: nn.Linear | None = None
+        if config.ctc_head == "text":
+            self.ctc = xavier_linear(config.embed_dim, sizes.tokens)
+        elif config.ctc_head == "auto" and sizes.glosses:
+            self.ctc = xavier_linear(config.embed_dim, sizes.glosses)
 
     def encode(self, frames: Tensor, layout: Layout, waitk: int | None = None) -> Encoding:
         """frames: (frames of all clips, feature width)."""

@@ -11,7 +11,7 @@ class Precomputing(nn.Module):
     """A module that derives one tensor from its weights at inference."""
 
     _kept: Tensor | None = None
-    _stamp: tuple[int, ...] = ()
+    _stamp: list[tuple[int, int]] | None = None
 
     @property
     def inferring(self) -> bool:
@@ -19,8 +19,7 @@ class Precomputing(nn.Module):
 
     def precomputed(self, compute: Callable[[], Tensor], *sources: Tensor) -> Tensor:
         """The result of `compute`, which is called again once any of `sources` has changed."""
-        versions = [source._version for source in sources]
-        stamp = (sources[0].data_ptr(), *versions)
+        stamp = [(source.data_ptr(), source._version) for source in sources]
         if self._kept is None or self._stamp != stamp:
             self._kept = compute()
             self._stamp = stamp
