@@ -1,130 +1,114 @@
-"""Multi-head attention, its cache, and the registry of encoder attentions."""
+"""Multi-head attention, the limits on what it sees, and the registry of encoder attentions."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from slt_fairseq.common.registry import Registry
+from slt_fairseq.nn.cache import Cache
 from slt_fairseq.nn.config import NetworkConfig
 from slt_fairseq.nn.dropout import dropout
 from slt_fairseq.nn.layout import Layout
 from slt_fairseq.nn.linear import xavier_linear
 
-_EXPLICIT_UP_TO = (
-    512  # keys. Below it, training on a CPU is up to seven times faster without the fused kernel.
-)
+# Up to this many keys, training on a CPU is several times faster without the fused kernel.
+_EXPLICIT_UP_TO = 512
+
+ATTENTIONS: Registry[type["SelfAttention"]] = Registry("attention")
+register_attention = ATTENTIONS.register  # makes a subclass available as `--attention NAME`
 
 
 class Sight:
-    """Which keys each query may see: the first `horizon` of them, or those marked in `allowed`, or all.
+    """Which keys each query may see: the first `horizon`, or those marked in `allowed`, or all.
 
     horizon: (batch or 1, queries or 1), at least 1. allowed: (batch, queries, keys).
     """
 
     def __init__(self, horizon: Tensor | None = None, allowed: Tensor | None = None) -> None:
-        self.horizon, self._allowed = horizon, allowed
+        self.horizon = horizon
+        self._allowed = allowed
         self._bias: Tensor | None = None
 
     @classmethod
     def whole(cls, layout: Layout) -> "Sight":
-        return cls(None if layout.is_full else layout.sizes)
+        """Each query sees its whole sequence, and no padding."""
+        if layout.is_full:
+            return cls()
+        return cls(layout.sizes)
 
     @classmethod
     def causal(cls, layout: Layout) -> "Sight":
+        """Each query sees itself and what came before."""
         return cls(torch.arange(1, layout.longest + 1, device=layout.device)[None])
 
     def reach(self, keys: Tensor) -> Tensor:
         """The horizon as (batch or 1, 1, queries or 1, 1)."""
-        horizon = (
-            self.horizon
-            if self.horizon is not None
-            else torch.full((1, 1), keys.shape[2], device=keys.device)
-        )
-        return horizon[:, None, :, None]
+        if self.horizon is None:
+            return torch.full((1, 1, 1, 1), keys.shape[2], device=keys.device)
+        return self.horizon[:, None, :, None]
 
     def bias(self, keys: Tensor) -> Tensor | None:
-        """An additive mask, built once for all layers."""
-        if self._bias is None and (self.horizon is not None or self._allowed is not None):
-            if self._allowed is None:
-                allowed = torch.arange(keys.shape[2], device=keys.device) < self.reach(keys)
-            else:
-                allowed = self._allowed[:, None]
-            self._bias = torch.where(allowed, 0.0, -torch.inf).to(keys.dtype)
+        """A mask to add to the scores, or None if nothing is hidden. All layers share it."""
+        if self.horizon is None and self._allowed is None:
+            return None
+        if self._bias is None:
+            self._bias = torch.where(self._visible(keys), 0.0, -torch.inf).to(keys.dtype)
         return self._bias
 
+    def _visible(self, keys: Tensor) -> Tensor:
+        if self._allowed is not None:
+            return self._allowed[:, None]
+        return torch.arange(keys.shape[2], device=keys.device) < self.reach(keys)
 
-class Cache:
-    """The keys and values that one attention has seen, as (2, batch, heads, length, head width)."""
 
-    def __init__(self) -> None:
-        self.length = 0
-        self._store: Tensor | None = None
+class Strand(NamedTuple):
+    """One stream's part in a step that several share: its rows attend to its own cache alone."""
 
-    def extend(self, pairs: Tensor) -> Tensor:
-        """Append keys and values, and return all of them."""
-        end = self.length + pairs.shape[3]
-        if self._store is None:  # a whole clip's source comes at once, and needs no room to grow
-            self._store = pairs.contiguous()
-        else:
-            if end > self._store.shape[3]:
-                grown = pairs.new_empty(*pairs.shape[:3], max(2 * end, 96), pairs.shape[4])
-                grown[:, :, :, : self.length] = self.pairs
-                self._store = grown
-            self._store[:, :, :, self.length : end] = pairs
-        self.length = end
-        return self.pairs
-
-    @property
-    def pairs(self) -> Tensor:
-        assert self._store is not None
-        return self._store[:, :, :, : self.length]
-
-    def keep(self, clips: Tensor) -> None:
-        """Drop all but these members of the batch."""
-        assert self._store is not None
-        self._store = self._store.index_select(1, clips)
+    rows: int
+    cache: Cache
+    sight: Sight
 
 
 def dense_attention(q: Tensor, k: Tensor, v: Tensor, sight: Sight, rate: float = 0.0) -> Tensor:
-    """q: (batch, heads, queries, width); k, v: (batch, heads, keys, width). `rate` is dropout on the weights."""
+    """softmax(q kᵀ / √width) v (Vaswani et al., 2017, section 3.2.1), with dropout at `rate`.
+
+    q: (batch, heads, queries, width). k, v: (batch, heads, keys, width).
+    """
     bias = sight.bias(k)
-    explicit = (
-        q.is_cpu and (q.requires_grad or q.dtype != torch.float32) and k.shape[2] <= _EXPLICIT_UP_TO
-    )
-    if not explicit:
+    is_slow_fused = q.is_cpu and (q.requires_grad or q.dtype.itemsize == 2)
+    if not is_slow_fused or k.shape[2] > _EXPLICIT_UP_TO:
         return F.scaled_dot_product_attention(q, k, v, bias, rate)
-    scores, scale = q @ k.mT, q.shape[-1] ** -0.5
+    scale = q.shape[-1] ** -0.5
+    scores = q @ k.mT
     scores = scores * scale if bias is None else torch.add(bias, scores, alpha=scale)
     return dropout(scores.softmax(-1), rate, True) @ v
 
 
 def split_heads(packed: Tensor, layout: Layout, parts: int, heads: int) -> Tensor:
     """(rows, parts · width) → (parts, batch, heads, longest, head width)."""
-    return (
-        layout.pad(packed)
-        .view(layout.batch, layout.longest, parts, heads, -1)
-        .permute(2, 0, 3, 1, 4)
-    )
+    padded = layout.pad(packed).view(layout.batch, layout.longest, parts, heads, -1)
+    return padded.permute(2, 0, 3, 1, 4)
 
 
 def merge_heads(padded: Tensor, layout: Layout) -> Tensor:
+    """(batch, heads, longest, head width) → (rows, width)."""
     return layout.pack(padded.transpose(1, 2).flatten(2))
 
 
-ATTENTIONS: dict[str, type["SelfAttention"]] = {}
-Kind = TypeVar("Kind", bound=type["SelfAttention"])
+def _split_streams(
+    packed: Tensor, rows: list[int], parts: int, heads: int
+) -> tuple[Tensor, ...]:
+    """(rows of all streams, parts · width) → for each, (parts, 1, heads, its rows, head width)."""
+    by_head = packed.view(1, len(packed), parts, heads, -1).permute(2, 0, 3, 1, 4)
+    return by_head.split_with_sizes(rows, 3)
 
 
-def register_attention(name: str) -> Callable[[Kind], Kind]:
-    """Make a subclass of `SelfAttention` available as `--attention NAME`."""
-
-    def register(kind: Kind) -> Kind:
-        ATTENTIONS[name] = kind
-        return kind
-
-    return register
+def _merge_streams(outputs: list[Tensor]) -> Tensor:
+    """For each stream, (1, heads, its rows, head width) → (rows of all streams, width)."""
+    return torch.cat(outputs, 2)[0].transpose(0, 1).flatten(1)
 
 
 @register_attention("self")
@@ -135,49 +119,75 @@ class SelfAttention(nn.Module):
 
     def __init__(self, config: NetworkConfig, rate: float) -> None:
         super().__init__()
-        self.heads, self.rate = config.heads, rate
+        self.heads = config.heads
+        self.rate = rate
         self.qkv = xavier_linear(config.embed_dim, 3 * config.embed_dim)
         self.out = xavier_linear(config.embed_dim, config.embed_dim)
-        self.maps: list[Tensor] | None = (
-            None  # set to a list to collect (batch, heads, queries, keys) maps
-        )
+        self.maps: list[Tensor] | None = None  # a list collects (batch, heads, queries, keys) maps
 
     def forward(
         self, x: Tensor, layout: Layout, sight: Sight, cache: Cache | None = None
     ) -> Tensor:
+        """(rows, width) → (rows, width)."""
         qkv = split_heads(self.qkv(x), layout, 3, self.heads)
-        q, k, v = qkv.unbind() if cache is None else (qkv[0], *cache.extend(qkv[1:]).unbind())
-        if (
-            self.maps is not None
-        ):  # the output is linear in the values, so one-hot values give the map
-            one_hot = torch.eye(k.shape[2], dtype=k.dtype, device=k.device).expand(
-                *k.shape[:2], -1, -1
-            )
-            self.maps.append(self.attend(q, k, one_hot, sight))
-        return self.out(merge_heads(self.attend(q, k, v, sight), layout))
+        return self.out(merge_heads(self._look(qkv, sight, cache), layout))
+
+    def extend(self, x: Tensor, strands: Sequence[Strand]) -> Tensor:
+        """The same for the new rows of several streams, which share the matrix products."""
+        rows = [strand.rows for strand in strands]
+        outputs = []
+        for qkv, strand in zip(_split_streams(self.qkv(x), rows, 3, self.heads), strands):
+            outputs.append(self._look(qkv, strand.sight, strand.cache))
+        return self.out(_merge_streams(outputs))
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, sight: Sight) -> Tensor:
-        """All are (batch, heads, frames, head width). With a cache, the queries are the last of the frames."""
+        """All are (batch, heads, frames, head width). In a stream, q holds only the last frames."""
         return dense_attention(q, k, v, sight, self.rate if self.training else 0.0)
+
+    def _look(self, qkv: Tensor, sight: Sight, cache: Cache | None) -> Tensor:
+        if cache is None:
+            q, k, v = qkv.unbind()
+        else:
+            q = qkv[0]
+            k, v = cache.extend(qkv[1:]).unbind()
+        if self.maps is not None:
+            # The output is linear in the values, so one-hot values give the map.
+            one_hot = torch.eye(k.shape[2], dtype=k.dtype, device=k.device)
+            self.maps.append(self.attend(q, k, one_hot.expand(*k.shape[:2], -1, -1), sight))
+        return self.attend(q, k, v, sight)
 
 
 class CrossAttention(nn.Module):
+    """The decoder's attention to the encoder's output."""
+
     def __init__(self, config: NetworkConfig, rate: float) -> None:
         super().__init__()
-        self.heads, self.rate = config.heads, rate
+        self.heads = config.heads
+        self.rate = rate
         self.q = xavier_linear(config.embed_dim, config.embed_dim)
         self.kv = xavier_linear(config.embed_dim, 2 * config.embed_dim)
         self.out = xavier_linear(config.embed_dim, config.embed_dim)
 
     def project(self, memory: Tensor, layout: Layout) -> Tensor:
-        """The keys and values of the encoder's output, in a cache's shape."""
+        """The keys and values of the encoder's (steps, width) output, in a cache's shape."""
         return split_heads(self.kv(memory), layout, 2, self.heads)
 
+    def project_streams(self, memory: Tensor, rows: list[int]) -> tuple[Tensor, ...]:
+        """The same for each of several streams, which have these numbers of rows in `memory`."""
+        return _split_streams(self.kv(memory), rows, 2, self.heads)
+
     def forward(self, x: Tensor, layout: Layout, pairs: Tensor, sight: Sight) -> Tensor:
+        """(tokens, width) → (tokens, width). `pairs` come from `project`."""
         q = split_heads(self.q(x), layout, 1, self.heads).squeeze(0)
         k, v = pairs.unbind()
-        return self.out(
-            merge_heads(
-                dense_attention(q, k, v, sight, self.rate if self.training else 0.0), layout
-            )
-        )
+        rate = self.rate if self.training else 0.0
+        return self.out(merge_heads(dense_attention(q, k, v, sight, rate), layout))
+
+    def extend(self, x: Tensor, sources: Sequence[Tensor]) -> Tensor:
+        """The same for one token of each stream, which sees all of that stream's pairs."""
+        queries = _split_streams(self.q(x), [1] * len(x), 1, self.heads)
+        outputs = []
+        for q, pairs in zip(queries, sources):
+            k, v = pairs.unbind()
+            outputs.append(dense_attention(q[0], k, v, Sight()))
+        return self.out(_merge_streams(outputs))

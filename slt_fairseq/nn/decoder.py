@@ -1,13 +1,16 @@
 """The text decoder: all tokens at once for training, or one step at a time over caches."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from slt_fairseq.nn.attention import Cache, SelfAttention, Sight
+from slt_fairseq.nn.attention import SelfAttention, Sight, Strand
+from slt_fairseq.nn.cache import Cache
 from slt_fairseq.nn.config import NetworkConfig, Sizes
 from slt_fairseq.nn.embedding import TokenEmbedding
 from slt_fairseq.nn.layers import Layer
@@ -27,7 +30,15 @@ class DecoderState:
     tokens: list[Cache]
     source: list[Cache]
 
+    @classmethod
+    def stack(cls, states: Sequence["DecoderState"]) -> "DecoderState":
+        """Copy the states of streams into one batch. They must hold equally many tokens."""
+        tokens = zip(*(state.tokens for state in states))
+        source = zip(*(state.source for state in states))
+        return cls(list(map(Cache.stack, tokens)), list(map(Cache.stack, source)))
+
     def keep(self, clips: Tensor) -> None:
+        """Drop all but these members of the batch."""
         for cache in self.tokens + self.source:
             cache.keep(clips)
 
@@ -42,21 +53,22 @@ class Decoder(nn.Module):
         super().__init__()
         rate = config.dropout if config.decoder_dropout is None else config.decoder_dropout
         self.embedding = TokenEmbedding(config, sizes)
-        self.layers = nn.ModuleList(
-            Layer(config, SelfAttention, rate, cross=True) for _ in range(config.decoder_layers)
-        )
+        self.layers = nn.ModuleList()
+        for _ in range(config.decoder_layers):
+            self.layers.append(Layer(config, SelfAttention, rate, cross=True))
         self.norm = nn.LayerNorm(config.embed_dim)
         self.output = xavier_linear(config.embed_dim, sizes.tokens, bias=False)
 
     def project(self, memory: Tensor, layout: Layout) -> list[Tensor]:
         """Each layer's keys and values of the encoder's (steps, width) output."""
-        return [cast(Layer, layer).cross.project(memory, layout) for layer in self.layers]
+        return [layer.cross.project(memory, layout) for layer in self._layers]
 
     def forward(
         self, previous: Tensor, layout: Layout, source: list[Tensor], sight: Sight
     ) -> Tensor:
-        """previous: (tokens,), each sentence shifted right. Returns (tokens, width), for `output`."""
-        x, causal = self.embedding(previous, layout.positions), Sight.causal(layout)
+        """previous: (tokens,), each sentence shifted right. Returns (tokens, width)."""
+        x = self.embedding(previous, layout.positions)
+        causal = Sight.causal(layout)
         for layer, pairs in zip(self.layers, source):
             x = layer(x, layout, causal, None, (pairs, sight))
         return self.norm(x)
@@ -65,7 +77,7 @@ class Decoder(nn.Module):
         return DecoderState([Cache() for _ in self.layers], [Cache() for _ in self.layers])
 
     def read(self, state: DecoderState, memory: Tensor, layout: Layout) -> None:
-        """Add to the source that `step` attends to."""
+        """Give a batch the source that `step` attends to."""
         for cache, pairs in zip(state.source, self.project(memory, layout)):
             cache.extend(pairs)
 
@@ -81,3 +93,28 @@ class Decoder(nn.Module):
         for layer, tokens, source in zip(self.layers, state.tokens, state.source):
             x = layer(x, layout, history, tokens, (source.pairs, sight))
         return self.norm(x)
+
+    def read_streams(self, states: Sequence[DecoderState], memory: Tensor, rows: list[int]) -> None:
+        """Add to each stream's source its number of `rows` from the (steps, width) `memory`."""
+        for number, layer in enumerate(self._layers):
+            for state, pairs in zip(states, layer.cross.project_streams(memory, rows)):
+                state.source[number].extend(pairs)
+
+    def step_streams(
+        self, states: Sequence[DecoderState], previous: Tensor, visible: Sequence[int]
+    ) -> Tensor:
+        """Decode one token for each stream, which sees the first `visible` steps of its source.
+
+        previous: (streams,). Returns (streams, width), for `output`.
+        """
+        positions = np.array([state.tokens[0].length for state in states])
+        x = self.embedding(previous, positions)
+        for number, layer in enumerate(self._layers):
+            strands = [Strand(1, state.tokens[number], Sight()) for state in states]
+            sources = [state.source[number].first(count) for state, count in zip(states, visible)]
+            x = layer.extend(x, strands, sources)
+        return self.norm(x)
+
+    @property
+    def _layers(self) -> Sequence[Layer]:
+        return cast(Sequence[Layer], self.layers)

@@ -22,16 +22,13 @@ class Layout:
     def __init__(self, lengths: Sequence[int] | np.ndarray, device: torch.device) -> None:
         self.lengths = np.asarray(lengths, dtype=np.int64)
         self.device = device
-        self.batch, self.longest, self.rows = (
-            len(lengths),
-            int(max(lengths)),
-            int(self.lengths.sum()),
-        )
+        self.batch = len(lengths)
+        self.longest = int(max(lengths))
+        self.rows = int(self.lengths.sum())
         self.is_full = self.rows == self.batch * self.longest
         if not self.is_full:
-            self.longest += (
-                -self.longest % 8
-            )  # few distinct shapes, since kernels are compiled for each
+            # Kernels are compiled for each shape, so there should be few.
+            self.longest += -self.longest % 8
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -62,13 +59,17 @@ class Layout:
         return on_device(self.owners * self.longest + self.positions, self.device)
 
     def pad(self, packed: Tensor) -> Tensor:
+        """(rows, …) → (batch, longest, …), with zeros on padding."""
         if not self.is_full:
             packed = _Spread.apply(packed, self._slots, self.batch * self.longest)
         return packed.reshape(self.batch, self.longest, *packed.shape[1:])
 
     def pack(self, padded: Tensor) -> Tensor:
+        """(batch, longest, …) → (rows, …)."""
         flat = padded.flatten(0, 1)
-        return flat if self.is_full else _Collect.apply(flat, self._slots)
+        if self.is_full:
+            return flat
+        return _Collect.apply(flat, self._slots)
 
     def mean(self, packed: Tensor) -> Tensor:
         """(rows, width) → (batch, width), in float32."""
@@ -80,7 +81,7 @@ def _spread(rows: Tensor, slots: Tensor, size: int) -> Tensor:
 
 
 class _Spread(torch.autograd.Function):
-    """Slots are distinct, so spreading and collecting are each other's gradient, and nothing has to be summed."""
+    """Slots are distinct, so spreading and collecting are each other's gradient, with no sums."""
 
     @staticmethod
     def forward(ctx: Any, rows: Tensor, slots: Tensor, size: int) -> Tensor:
