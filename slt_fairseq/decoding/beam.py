@@ -58,14 +58,16 @@ class Hypothesis:
 
 
 def beam_search(
-    scorer: Scorer, batch: int, search: Search, prefix: Sequence[int] = ()
+    scorer: Scorer, batch: int, search: Search, prefixes: Sequence[Sequence[int]] = ()
 ) -> list[list[Hypothesis]]:
     """The best hypotheses of each of `batch` clips, best first.
 
-    They continue `prefix`, which the scorer already holds, and do not include it.
+    They continue each clip's prefix, and do not include it. The scorer already holds the
+    prefixes, which are equally long.
     """
-    beams = _Beams(batch, search, prefix)
-    for position in range(len(prefix), search.max_len + 1):
+    committed = np.array(prefixes, np.int64).reshape(batch, -1)
+    beams = _Beams(search, committed)
+    for position in range(committed.shape[1], search.max_len + 1):
         log_probs = scorer.log_probs(beams.frontier(position))
         if position < search.min_len:
             log_probs[:, EOS] = -math.inf
@@ -97,12 +99,13 @@ class _Beams:
     `ancestry` marks those that a hypothesis descends from.
     """
 
-    def __init__(self, batch: int, search: Search, prefix: Sequence[int]) -> None:
+    def __init__(self, search: Search, prefixes: np.ndarray) -> None:
+        batch, length = prefixes.shape
         self.search = search
         self.clips = np.arange(batch)
-        self.previous = np.full((batch, 1), prefix[-1] if prefix else BOS)
+        self.previous = prefixes[:, -1:].copy() if length else np.full((batch, 1), BOS)
         self.parents: np.ndarray | None = None
-        self.ancestry = np.ones((batch, 1, len(prefix) + 1), bool)
+        self.ancestry = np.ones((batch, 1, length + 1), bool)
         self.totals = np.zeros((batch, 1))
         self.tokens = np.zeros((batch, 1, 0), np.int64)
         self.log_probs = np.zeros((batch, 1, 0))

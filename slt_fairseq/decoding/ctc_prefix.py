@@ -33,11 +33,15 @@ class _Prefixes(NamedTuple):
 
 class CtcPrefixScorer:
     def __init__(
-        self, logits: Tensor, layout: Layout, spelling: Sequence[int], prefix: Sequence[int] = ()
+        self,
+        logits: Tensor,
+        layout: Layout,
+        spelling: Sequence[int],
+        prefixes: Sequence[Sequence[int]] = (),
     ) -> None:
         """logits: (steps of all clips, symbols). spelling: each token's symbol, or BLANK for none.
 
-        Every clip's hypotheses start with the tokens of `prefix`.
+        Each clip's hypotheses start with its prefix. All prefixes are equally long.
         """
         self._device = logits.device
         self._spelling = on_device(np.array(spelling), self._device)
@@ -46,8 +50,8 @@ class CtcPrefixScorer:
         self._log_probs = layout.pad(logits.float().log_softmax(-1))  # (clips, steps, symbols)
         self._probs = self._log_probs.exp()
         self._prefixes = self._empty_prefixes()
-        for token in prefix:
-            self._append(torch.full((layout.batch, 1), token, device=self._device))
+        for tokens in zip(*prefixes):
+            self._append(torch.tensor(tokens, device=self._device)[:, None])
 
     def log_probs(self, frontier: Frontier) -> Tensor:
         if frontier.parents is not None:

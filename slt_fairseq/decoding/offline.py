@@ -10,6 +10,7 @@ from torch import Tensor
 from slt_fairseq.decoding.beam import Hypothesis, Search, beam_search
 from slt_fairseq.decoding.ctc_prefix import CtcPrefixScorer, JointScorer
 from slt_fairseq.decoding.scorers import DecoderScorer, EnsembleScorer, Scorer
+from slt_fairseq.nn.attention import Sight
 from slt_fairseq.nn.decoder import DecoderState
 from slt_fairseq.nn.layout import Layout
 from slt_fairseq.nn.network import Encoding, Network
@@ -52,18 +53,24 @@ def search_together(
 
 
 @torch.inference_mode()
-def finish_sentence(
-    network: Network, state: DecoderState, steps: Tensor, search: Search, prefix: Sequence[int]
-) -> Hypothesis:
-    """The best tokens after a stream's committed `prefix`, once its source has ended.
+def finish_sentences(
+    network: Network,
+    states: Sequence[DecoderState],
+    steps: Sequence[Tensor],
+    search: Search,
+    prefixes: Sequence[Sequence[int]],
+) -> list[Hypothesis]:
+    """The best tokens after each stream's committed prefix. The prefixes are equally long.
 
-    `state` holds the whole source and the prefix. steps: (steps, width), the first pass.
+    Each state holds a whole source and its prefix, and is left as it is.
+    steps: each (steps, width), the first pass.
     """
-    scorer: Scorer = DecoderScorer(network.decoder, state)
-    layout = Layout([len(steps)], steps.device)
-    scorer = _with_ctc(scorer, network, steps, layout, search, prefix)
-    [[rest]] = beam_search(scorer, 1, replace(search, nbest=1), prefix)
-    return rest
+    layout = Layout([len(part) for part in steps], steps[0].device)
+    reach = Sight.whole(layout).horizon
+    scorer: Scorer = DecoderScorer(network.decoder, DecoderState.stack(states), lambda _: reach)
+    scorer = _with_ctc(scorer, network, torch.cat(list(steps)), layout, search, prefixes)
+    found = beam_search(scorer, layout.batch, replace(search, nbest=1), prefixes)
+    return [hypotheses[0] for hypotheses in found]
 
 
 def _clip_scorer(network: Network, encoding: Encoding, search: Search) -> Scorer:
@@ -82,28 +89,10 @@ def _with_ctc(
     steps: Tensor,
     layout: Layout,
     search: Search,
-    prefix: Sequence[int] = (),
+    prefixes: Sequence[Sequence[int]] = (),
 ) -> Scorer:
     if not search.ctc_weight:
         return scorer
     assert network.ctc is not None, "ModelSpec.search refuses a CTC weight without the head"
-    ctc = CtcPrefixScorer(network.ctc(steps), layout, search.spelling, prefix)
+    ctc = CtcPrefixScorer(network.ctc(steps), layout, search.spelling, prefixes)
     return JointScorer(scorer, ctc, search.ctc_weight)
-
-
-class WholeSentence:
-    """A session that writes nothing until its sentence has ended, which any network can do."""
-
-    def __init__(self, network: Network, search: Search) -> None:
-        self.network = network
-        self.search = search
-        self.tokens: list[int] = []
-        self._frames: list[Tensor] = []
-
-    def push(self, frame: Tensor) -> None:
-        self._frames.append(frame)
-
-    def finish(self) -> None:
-        clip = torch.stack(self._frames).cpu().numpy()
-        [best] = translate_clips(self.network, [clip], self.search)
-        self.tokens = best.tokens[:-1]

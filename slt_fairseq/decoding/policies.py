@@ -6,44 +6,41 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral, Real
-from typing import TypeVar
+from typing import Any
 
 from torch import Tensor
 
 from slt_fairseq.common.errors import InputError
+from slt_fairseq.common.registry import Registry
 from slt_fairseq.nn.simultaneous import SimultaneousNetwork
 
 
 @dataclass(frozen=True)
 class Prediction:
     log_probs: Tensor  # (vocabulary,), for the next token
-    change: (
-        float | None
-    )  # from 0 to 1: how much the rest of the clip is expected to change them; needs --change-head
+    # From 0 to 1: how much the rest of the clip is expected to change them. Needs --change-head.
+    change: float | None
 
 
 @dataclass
 class Moment:
-    """What a policy may know. It is asked after each segment closes, and again after each token written."""
+    """What a policy may know. It is asked after each segment closes, and after each token."""
 
     segments: int  # closed so far
     tokens: int  # written so far
     predict: Callable[[], Prediction]
 
-    @cached_property
+    @property
     def prediction(self) -> Prediction:
         """Costs a decoder step, which is not repeated if the token is then written."""
         return self.predict()
 
 
 class Policy(ABC):
-    """One instance serves many streams, so it must keep no state of its own."""
+    """It must keep no state: it serves many streams, and may be asked twice about one moment."""
 
-    first_block = (
-        1  # segments that close before the policy is first asked; they are re-encoded together
-    )
+    first_block = 1  # segments that close before it is first asked; they are re-encoded together
 
     @abstractmethod
     def should_write(self, moment: Moment) -> bool:
@@ -53,23 +50,13 @@ class Policy(ABC):
         """Raise an `InputError` if the network lacks something that this policy needs."""
 
 
-POLICIES: dict[str, type[Policy]] = {}
-Kind = TypeVar("Kind", bound=type[Policy])
-
-
-def register_policy(name: str) -> Callable[[Kind], Kind]:
-    """Make a policy available as `--policy NAME:ARGUMENTS`."""
-
-    def register(kind: Kind) -> Kind:
-        POLICIES[name] = kind
-        return kind
-
-    return register
+POLICIES: Registry[type[Policy]] = Registry("policy")
+register_policy = POLICIES.register  # makes a policy available as `--policy NAME:ARGUMENTS`
 
 
 @register_policy("waitk")
 class WaitK(Policy):
-    """Wait for k segments, then write `rate` tokens a segment."""
+    """Wait for k segments, then write `rate` tokens a segment (SimulSLT, section 3.4.2)."""
 
     def __init__(self, k: int, rate: float = 1) -> None:
         if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
@@ -85,7 +72,7 @@ class WaitK(Policy):
 
 @register_policy("adaptive")
 class Adaptive(Policy):
-    """Write when the model expects the rest of the clip to change its prediction by less than a threshold."""
+    """Write when the rest of the clip is expected to change the prediction by little."""
 
     def __init__(self, threshold: float) -> None:
         if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1:
@@ -102,21 +89,27 @@ class Adaptive(Policy):
 
 
 def parse_policy(spec: str) -> Policy:
-    """Build the policy that "NAME:ARGUMENTS" names, such as "waitk:2,rate=2". Arguments are literals."""
+    """Build the policy that "NAME:ARGUMENTS" names, such as "waitk:2,rate=2"."""
     name, _, arguments = spec.partition(":")
-    if name not in POLICIES:
-        raise InputError(f"there is no policy {name!r}, only {', '.join(POLICIES)}.")
-    signature = inspect.signature(POLICIES[name])
+    kind = POLICIES[name]
+    signature = inspect.signature(kind)
     try:
-        call = ast.parse(f"policy({arguments})", mode="eval").body
-        assert isinstance(call, ast.Call)
-        named = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
-        bound = signature.bind(*map(ast.literal_eval, call.args), **named)
-    except (SyntaxError, ValueError, TypeError, AssertionError):
-        raise InputError(
-            f"{spec!r} does not fit the form {name}:{','.join(signature.parameters)}."
-        ) from None
-    return POLICIES[name](*bound.args, **bound.kwargs)
+        positional, named = _literal_arguments(arguments)
+        signature.bind(*positional, **named)
+    except (SyntaxError, ValueError, TypeError):
+        form = f"{name}:{','.join(signature.parameters)}"
+        raise InputError(f"{spec!r} does not fit the form {form}.") from None
+    return kind(*positional, **named)
+
+
+def _literal_arguments(text: str) -> tuple[list[Any], dict[str, Any]]:
+    """Read the arguments of a call, without running any of it."""
+    call = ast.parse(f"policy({text})", mode="eval").body
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+        raise ValueError(text)
+    positional = [ast.literal_eval(argument) for argument in call.args]
+    named = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
+    return positional, named
 
 
 def parse_lags(text: str) -> list[int]:

@@ -1,123 +1,209 @@
-"""The streaming session: frames go in, and tokens come out that are never taken back."""
+"""The streaming session: frames go in, and tokens come out that are never taken back.
 
-import math
+A session only queues its frames. `advance` does the work, for any number of sessions together.
+It asks the policy at each segment's end in turn, and shows the decoder nothing past that end. So
+the text does not depend on how frames were chunked, or on which other sessions ran beside it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
+from slt_fairseq.data.batching import by_length
 from slt_fairseq.decoding.beam import Hypothesis, Search
-from slt_fairseq.decoding.offline import finish_sentence
+from slt_fairseq.decoding.incremental import Reading, read_arrived, reveal_open_segments
+from slt_fairseq.decoding.offline import finish_sentences, translate_clips
 from slt_fairseq.decoding.policies import Moment, Policy, Prediction
 from slt_fairseq.decoding.scorers import next_log_probs
-from slt_fairseq.nn.attention import Sight
-from slt_fairseq.nn.decoder import full_layout
-from slt_fairseq.nn.embedding import add_positions
+from slt_fairseq.nn.network import Network
 from slt_fairseq.nn.simultaneous import SimultaneousNetwork
 from slt_fairseq.text.symbols import BOS, EOS
 
+Item = TypeVar("Item")
+_SESSIONS_AT_ONCE = 64
 
-class Session:
-    """Translates one sentence.
 
-    It takes one frame at a time, so the arithmetic, and with it the text, cannot depend on how frames were chunked.
-    """
+class WholeSentence:
+    """One sentence, of which nothing is written until it has ended. Any network can do this."""
 
-    def __init__(self, network: SimultaneousNetwork, policy: Policy, search: Search) -> None:
-        self.network, self.policy, self.search = network, policy, search
+    def __init__(self, network: Network, search: Search) -> None:
+        self.network = network
+        self.search = search
         self.tokens: list[int] = []
-        self.log_probs: list[float] = []
-        self.steps = 0
-        self.segments = 0  # closed so far
-        self.device = network.decoder.output.weight.device
-        self._frames: list[Tensor] = []  # not yet a whole step
-        self._step_before: list[Tensor] = []  # its frames, for velocities
-        self._inputs: list[
-            Tensor
-        ] = []  # steps that the decoder cannot see yet, and their first pass
-        self._states: list[Tensor] = []
-        self._revealed: list[Tensor] = []  # the first pass of the other steps, for the CTC head
-        self._weight = 0.0
-        self._first_pass, self._second_pass = (
-            network.encoder.stack.new_caches(),
-            network.encoder.stack.new_caches(),
-        )
-        self._decoder = network.decoder.new_state()
+        self.log_probs: list[float] = []  # one a token; once done, also that of the sentence's end
+        self.frames_read: list[int] = []  # when each token was written, for those before the end
+        self.ended = False
+        self.done = False
+        self._frames: list[Tensor] = []
 
-    @torch.inference_mode()
-    def push(self, frame: Tensor) -> None:
-        """Read one (width,) frame, and add to `tokens` whatever the policy then writes."""
-        self._frames.append(frame)
-        if len(self._frames) == self.network.config.pool_frames and self._read_step():
-            self.segments += 1
-            if self.segments >= self.policy.first_block:
-                self._reveal()
-                self._write()
+    def push(self, frames: Tensor) -> None:
+        """Queue (frames, width)."""
+        self._frames.append(frames)
 
-    @torch.inference_mode()
-    def finish(self) -> Hypothesis:
-        """End the source. The tokens still to come all have the same time, so a beam may choose them."""
-        if self._frames:
-            self._read_step()
-        if self._inputs:
-            self._reveal()
-        if not self.steps:
-            return Hypothesis([EOS], [0.0], 0.0)
-        search, steps = self.search, torch.cat(self._revealed)
-        rest = finish_sentence(self.network, self._decoder, steps, search, self.tokens)
+    def end(self) -> None:
+        """Say that no more frames will come."""
+        self.ended = True
+
+    def draft(self) -> list[int]:
+        """The present guess at the tokens after `tokens`. Asking changes nothing."""
+        return []
+
+    def hypothesis(self) -> Hypothesis:
+        """The whole sentence, once it is done."""
+        score = sum(self.log_probs) / self.search.penalty(len(self.log_probs))
+        return Hypothesis([*self.tokens, EOS], self.log_probs, score)
+
+    def complete(self, rest: Hypothesis) -> None:
         self.tokens += rest.tokens[:-1]
         self.log_probs += rest.log_probs
-        return Hypothesis(
-            [*self.tokens, EOS],
-            self.log_probs,
-            sum(self.log_probs) / search.penalty(len(self.log_probs)),
-        )
+        self.done = True
 
-    def _read_step(self) -> bool:
-        """Run the first pass on the waiting frames. Returns whether that closes a segment."""
-        network, frames = self.network, torch.stack(self._step_before + self._frames)
-        self._step_before, self._frames = self._frames if network.config.velocities else [], []
-        x, _ = network.encoder.frames(frames, full_layout(1, len(frames), self.device))
-        x = add_positions(x[-1:], self.steps)
-        state = network.encoder.stack(x, full_layout(1, 1, self.device), Sight(), self._first_pass)
-        self._inputs.append(x)
-        self._states.append(state)
-        self.steps += 1
-        if network.boundaries is None:
-            return self.steps % network.static_steps == 0
-        self._weight += float(network.boundaries(state))
-        return math.floor(self._weight) > self.segments
+    @classmethod
+    def advance_alike(cls, sessions: list["WholeSentence"]) -> None:
+        """Advance sessions of this kind that have the same network and search."""
+        ended = [session for session in sessions if session.ended]
+        clips = [torch.cat(session._frames).cpu().numpy() for session in ended]
+        for batch in by_length([len(clip) for clip in clips]):
+            chosen = [clips[index] for index in batch]
+            found = translate_clips(ended[0].network, chosen, ended[0].search)
+            for index, best in zip(batch, found):
+                ended[index].complete(best)
 
-    def _reveal(self) -> None:
-        """Re-encode the steps of the closed segments, and let the decoder see them."""
-        network, layout = self.network, full_layout(1, len(self._inputs), self.device)
-        memory = torch.cat(self._states)
-        self._revealed.append(memory)
-        if network.config.fusion != "none":
-            second = network.encoder.stack(
-                torch.cat(self._inputs), layout, Sight(), self._second_pass
-            )
-            memory = network.fuse(memory, second)
-        network.decoder.read(self._decoder, memory, layout)
-        self._inputs, self._states = [], []
 
-    def _write(self) -> None:
-        while len(self.tokens) < self.search.max_len:
-            moment = Moment(self.segments, len(self.tokens), self._predict)
-            if not self.policy.should_write(moment):
-                break
-            log_prob, token = moment.prediction.log_probs.max(0)
-            if token == EOS:  # the signer has not stopped, so try again after the next segment
-                break
-            self.tokens.append(int(token))
-            self.log_probs.append(float(log_prob))
-        self._decoder.rewind(len(self.tokens))
+class _PredictionNeeded(BaseException):
+    """Stops a policy that looks at a prediction not yet made, which is then made for many at once.
 
-    def _predict(self) -> Prediction:
-        decoder = self.network.decoder
-        previous = torch.full((1, 1), self.tokens[-1] if self.tokens else BOS, device=self.device)
-        state = decoder.step(self._decoder, previous, len(self.tokens), Sight(), Sight())
-        head = self.network.change_head
-        return Prediction(
-            next_log_probs(decoder, state)[0],
-            None if head is None else float(head(state).sigmoid()),
-        )
+    It is no `Exception`, so that a policy's own error handling lets it pass.
+    """
+
+
+class Session(WholeSentence):
+    """One sentence, written while it is read (SimulSLT, section 3.4.2)."""
+
+    network: SimultaneousNetwork
+
+    def __init__(self, network: SimultaneousNetwork, policy: Policy, search: Search) -> None:
+        super().__init__(network, search)
+        self.policy = policy
+        self.reading = Reading(network, policy.first_block)
+        self._prediction: Prediction | None = None  # of the next token, at the present boundary
+
+    def push(self, frames: Tensor) -> None:
+        self.reading.push(frames)
+
+    def end(self) -> None:
+        super().end()
+        self.reading.ended = True
+
+    @torch.inference_mode()
+    def draft(self) -> list[int]:
+        """The decoder's greedy ending, from all the steps so far, those of the open segment too."""
+        if self.done or not self.reading.steps:
+            return []
+        greedy = replace(self.search, beam=1, ctc_weight=0.0)
+        with self.reading.undoing_reveals():
+            [rest] = _endings([self], greedy)
+        return rest.tokens[:-1]
+
+    @classmethod
+    def advance_alike(cls, sessions: list["Session"]) -> None:  # type: ignore[override]
+        read_arrived([session.reading for session in sessions])
+        waiting = sessions
+        while waiting := [session for session in waiting if session._write_until_stuck()]:
+            for session, prediction in zip(waiting, _predict(waiting)):
+                session._prediction = prediction
+        # The tokens still to come all have the same time, so a beam may choose them.
+        ended = [session for session in sessions if session.ended]
+        for group in _grouped(ended, lambda session: len(session.tokens)):
+            for session, rest in zip(group, _endings(group, group[0].search)):
+                session.complete(rest)
+
+    def _write_until_stuck(self) -> bool:
+        """Act on each boundary in turn. Returns True if it takes a prediction to go on."""
+        boundaries = self.reading.boundaries
+        try:
+            while boundaries:
+                while self._write_token():
+                    pass
+                boundaries.popleft()
+                self._prediction = None
+                self.reading.decoder_state.rewind(len(self.tokens))
+        except _PredictionNeeded:
+            return True
+        return False
+
+    def _write_token(self) -> bool:
+        boundary = self.reading.boundaries[0]
+        moment = Moment(boundary.segments, len(self.tokens), self._made_prediction)
+        if len(self.tokens) >= self.search.max_len or not self.policy.should_write(moment):
+            return False
+        log_prob, token = moment.prediction.log_probs.max(0)
+        if token == EOS:  # the signer has not stopped, so try again after the next segment
+            return False
+        self.tokens.append(int(token))
+        self.log_probs.append(float(log_prob))
+        self.frames_read.append(boundary.steps * self.network.config.pool_frames)
+        self._prediction = None
+        return True
+
+    def _made_prediction(self) -> Prediction:
+        if self._prediction is None:
+            raise _PredictionNeeded
+        return self._prediction
+
+
+@torch.inference_mode()
+def advance(sessions: Iterable[WholeSentence]) -> None:
+    """Read what each session has queued, and add to its `tokens` whatever it then writes."""
+
+    def kind(session: WholeSentence) -> Hashable:
+        # A search holds a table as long as the vocabulary, which is slow to hash.
+        search = session.search
+        settings = (search.beam, search.lenpen, search.min_len, search.max_len, search.ctc_weight)
+        return type(session), session.network, settings
+
+    unfinished = [session for session in sessions if not session.done]
+    for group in _grouped(unfinished, kind):
+        for start in range(0, len(group), _SESSIONS_AT_ONCE):
+            group[0].advance_alike(group[start : start + _SESSIONS_AT_ONCE])
+
+
+def _predict(sessions: list[Session]) -> list[Prediction]:
+    """Each session's next token, from the source up to its present boundary."""
+    network = sessions[0].network
+    readings = [session.reading for session in sessions]
+    previous = [session.tokens[-1] if session.tokens else BOS for session in sessions]
+    states = network.decoder.step_streams(
+        [reading.decoder_state for reading in readings],
+        torch.tensor(previous, device=readings[0].unread.device),
+        [reading.boundaries[0].steps for reading in readings],
+    )
+    log_probs = next_log_probs(network.decoder, states).cpu()
+    changes: list[float | None] = [None] * len(sessions)
+    if network.change_head is not None:
+        changes = network.change_head(states).sigmoid().tolist()
+    return list(map(Prediction, log_probs, changes))
+
+
+def _endings(sessions: list[Session], search: Search) -> list[Hypothesis]:
+    """The best rest of each sentence, if its source stopped here. All have equally many tokens."""
+    readings = [session.reading for session in sessions]
+    reveal_open_segments(readings)
+    return finish_sentences(
+        sessions[0].network,
+        [reading.decoder_state for reading in readings],
+        [reading.states() for reading in readings],
+        search,
+        [session.tokens for session in sessions],
+    )
+
+
+def _grouped(items: Sequence[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())

@@ -1,15 +1,17 @@
 """Words from frames that are still arriving."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.common.errors import InputError
-from slt_fairseq.decoding.offline import WholeSentence
-from slt_fairseq.decoding.session import Session
+from slt_fairseq.decoding.session import WholeSentence, advance
 from slt_fairseq.sentences.cutter import Event, SentenceCutter
 
 
@@ -20,15 +22,28 @@ class Word:
     sentence_ms: float = 0.0  # when its sentence began, which also tells sentences apart
 
 
+@dataclass
+class _Sentence:
+    """A session, and its place in the recording. Times count the recording's frames."""
+
+    session: WholeSentence
+    start: int
+    arrivals: list[int] = field(default_factory=list)  # when the session got each of its frames
+    end: int = 0  # when it was told that no more would come
+    tokens_seen: int = 0
+    words_committed: int = 0
+
+
 class Stream:
     """Commits whole words, and never takes one back. It keeps nothing of a finished sentence.
 
-    `Translator.stream` makes one.
+    `Translator.stream` makes one. To run several side by side, `queue` each one's frames and call
+    `advance_streams`; `push`, `finish` and `replay` do that for one.
     """
 
     def __init__(
         self,
-        new_session: Callable[[], Session | WholeSentence],
+        new_session: Callable[[], WholeSentence],
         spec: ModelSpec,
         device: torch.device,
         cutter: SentenceCutter | None = None,
@@ -36,74 +51,136 @@ class Stream:
     ) -> None:
         self.finished = False
         self.frames = 0  # read so far
-        self._new_session, self._spec, self._device, self._cutter = (
-            new_session,
-            spec,
-            device,
-            cutter,
-        )
+        self._new_session = new_session
+        self._spec = spec
+        self._device = device
+        self._cutter = cutter
         self._any_length = any_length
-        self._session: Session | WholeSentence | None = None
-        self._sentence_ms, self._committed = 0.0, 0
+        self._sentences: deque[_Sentence] = deque()  # with words still to commit
+        self._draft: list[str] | None = None
 
     def push(self, frames: Any) -> list[Word]:
         """Read (frames, width) or one (width,) frame. Returns the words that they commit.
 
         A push that is refused changes nothing.
         """
-        self._require_open()
-        frames = self._spec.corpus.features.checked(frames, "the pushed array", chunk=True)
-        if self._cutter is None:
-            self._spec.require_one_sentence(self.frames + len(frames), self._any_length)
-        words = []
-        for frame in torch.tensor(frames, device=self._device):
-            self.frames += 1
-            words += self._follow(
-                self._cutter.push(frame) if self._cutter else [(self.frames - 1, frame)]
-            )
-        return words
+        self.queue(frames)
+        return advance_streams([self])[0]
 
     def finish(self) -> list[Word]:
         """End the source. Returns the remaining words."""
-        self._require_open()
-        self.finished = True
-        return self._follow(self._cutter.finish() if self._cutter else [None])
+        self.close()
+        return advance_streams([self])[0]
 
     def replay(self, clip: Any) -> list[Word]:
         """Push a whole clip and finish."""
-        return self.push(clip) + self.finish()
+        self.queue(clip)
+        return self.finish()
+
+    def queue(self, frames: Any) -> None:
+        """Take frames as `push` does, but leave their translation to `advance_streams`."""
+        self._require_open()
+        checked = self._spec.corpus.features.checked(frames, "the pushed array", chunk=True)
+        if not len(checked):
+            return
+        if self._cutter is None:
+            self._spec.require_one_sentence(self.frames + len(checked), self._any_length)
+        values = torch.tensor(checked, device=self._device)
+        if self._cutter is None:
+            first = self.frames
+            self.frames += len(values)
+            self._read(first, values, range(first + 1, self.frames + 1))
+            return
+        for frame in values:
+            self.frames += 1
+            self._follow(self._cutter.push(frame))
+
+    def close(self) -> None:
+        """End the source as `finish` does, but leave the last words to `advance_streams`."""
+        self._require_open()
+        self.finished = True
+        if self._cutter is not None:
+            self._follow(self._cutter.finish())
+        self._end_sentence()
+
+    @property
+    def draft(self) -> list[str]:
+        """The model's present guess at the words after the committed ones. They may still change.
+
+        It is worked out when asked for, and is empty in a stream without a policy.
+        """
+        if self._draft is None:
+            self._draft = self._guess()
+        return list(self._draft)
 
     def _require_open(self) -> None:
         if self.finished:
             raise InputError("this stream has finished. Start another with Translator.stream().")
 
-    def _follow(self, events: Iterable[Event]) -> list[Word]:
-        words = []
+    def _open_sentence(self) -> _Sentence | None:
+        if self._sentences and not self._sentences[-1].session.ended:
+            return self._sentences[-1]
+        return None
+
+    def _follow(self, events: Iterable[Event]) -> None:
         for event in events:
-            if event is not None:
-                words += self._read(*event)
-            elif self._session is not None:
-                self._session.finish()
-                words += self._new_words(self._session.tokens, ended=True)
-                self._session = None
+            if event is None:
+                self._end_sentence()
+            else:
+                number, frame = event
+                self._read(number, frame[None], [self.frames])
+
+    def _read(self, first: int, frames: Tensor, arrivals: Iterable[int]) -> None:
+        sentence = self._open_sentence()
+        if sentence is None:
+            sentence = _Sentence(self._new_session(), first)
+            self._sentences.append(sentence)
+        sentence.session.push(frames)
+        sentence.arrivals += arrivals
+
+    def _end_sentence(self) -> None:
+        sentence = self._open_sentence()
+        if sentence is not None:
+            sentence.session.end()
+            sentence.end = self.frames
+
+    def _collect(self) -> list[Word]:
+        """The words that the sessions have completed since the last time."""
+        self._draft = None
+        words = []
+        for sentence in self._sentences:
+            session = sentence.session
+            for frames, tokens in groupby(session.frames_read[sentence.tokens_seen :]):
+                sentence.tokens_seen += len(list(tokens))
+                written = session.tokens[: sentence.tokens_seen]
+                words += self._commit(sentence, written, sentence.arrivals[frames - 1], ended=False)
+            if session.done:
+                words += self._commit(sentence, session.tokens, sentence.end, ended=True)
+        while self._sentences and self._sentences[0].session.done:
+            self._sentences.popleft()
         return words
 
-    def _read(self, number: int, frame: torch.Tensor) -> list[Word]:
-        if self._session is None:
-            self._session, self._committed = self._new_session(), 0
-            self._sentence_ms = number * self._spec.corpus.features.frame_ms
-        written = len(self._session.tokens)
-        self._session.push(frame)
-        return (
-            self._new_words(self._session.tokens, ended=False)
-            if len(self._session.tokens) > written
-            else []
-        )
-
-    def _new_words(self, tokens: list[int], ended: bool) -> list[Word]:
+    def _commit(self, sentence: _Sentence, tokens: list[int], time: int, ended: bool) -> list[Word]:
         corpus = self._spec.corpus
-        texts = corpus.tokenizer.whole_words(tokens, ended)[self._committed :]
-        self._committed += len(texts)
-        return [
-            Word(text, corpus.features.time_ms(self.frames), self._sentence_ms) for text in texts
-        ]
+        texts = corpus.tokenizer.whole_words(tokens, ended)[sentence.words_committed :]
+        sentence.words_committed += len(texts)
+        time_ms = corpus.features.time_ms(time)
+        sentence_ms = sentence.start * corpus.features.frame_ms
+        return [Word(text, time_ms, sentence_ms) for text in texts]
+
+    def _guess(self) -> list[str]:
+        sentence = self._open_sentence()
+        if sentence is None:
+            return []
+        tokens = sentence.session.tokens + sentence.session.draft()
+        words = self._spec.corpus.tokenizer.whole_words(tokens, ended=True)
+        return words[sentence.words_committed :]
+
+
+def advance_streams(streams: Sequence[Stream]) -> list[list[Word]]:
+    """Translate what the streams have queued. Returns the words that each one commits.
+
+    Streams of one `Translator` share each matrix product, and write what each would write alone.
+    """
+    advance(sentence.session for stream in streams for sentence in stream._sentences)
+    return [stream._collect() for stream in streams]

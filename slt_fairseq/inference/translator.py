@@ -14,9 +14,9 @@ from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.common.errors import InputError, located
 from slt_fairseq.common.extensions import import_user_module
 from slt_fairseq.data.batching import by_length
-from slt_fairseq.decoding.offline import WholeSentence, translate_clips
+from slt_fairseq.decoding.offline import translate_clips
 from slt_fairseq.decoding.policies import Policy, WaitK, parse_policy
-from slt_fairseq.decoding.session import Session
+from slt_fairseq.decoding.session import Session, WholeSentence
 from slt_fairseq.features.reader import ClipReader, ReadOptions
 from slt_fairseq.inference.stream import Stream, Word
 from slt_fairseq.nn.network import Network

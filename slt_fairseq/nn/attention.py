@@ -98,9 +98,7 @@ def merge_heads(padded: Tensor, layout: Layout) -> Tensor:
     return layout.pack(padded.transpose(1, 2).flatten(2))
 
 
-def _split_streams(
-    packed: Tensor, rows: list[int], parts: int, heads: int
-) -> tuple[Tensor, ...]:
+def _split_streams(packed: Tensor, rows: list[int], parts: int, heads: int) -> tuple[Tensor, ...]:
     """(rows of all streams, parts · width) → for each, (parts, 1, heads, its rows, head width)."""
     by_head = packed.view(1, len(packed), parts, heads, -1).permute(2, 0, 3, 1, 4)
     return by_head.split_with_sizes(rows, 3)

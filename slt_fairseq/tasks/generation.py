@@ -21,7 +21,7 @@ from slt_fairseq.data.prepared import Split
 from slt_fairseq.decoding.beam import Hypothesis, Search
 from slt_fairseq.decoding.offline import search_clips
 from slt_fairseq.decoding.policies import Policy
-from slt_fairseq.decoding.session import Session
+from slt_fairseq.decoding.session import Session, advance
 from slt_fairseq.metrics import quality
 from slt_fairseq.text.tokenizer import SPACE
 
@@ -78,13 +78,14 @@ class Generator:
             return search_clips(
                 network, network.encode(batch.frames, batch.layout, self.masks), self.search
             )
-        found = []
+        sessions = []
         for clip in batch.frames.split(batch.layout.lengths.tolist()):
             session = Session(network, self.policy, self.search)
-            for frame in clip:
-                session.push(frame)
-            found.append([session.finish()])
-        return found
+            session.push(clip)
+            session.end()
+            sessions.append(session)
+        advance(sessions)
+        return [[session.hypothesis()] for session in sessions]
 
     def generate(
         self, models: list[Any], sample: dict[str, Any], **_: Any

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slt_fairseq import InputError
-from slt_fairseq.decoding.offline import encode_clips, finish_sentence, search_clips
+from slt_fairseq.decoding.offline import encode_clips, finish_sentences, search_clips
 from slt_fairseq.decoding.spelling import gloss_spelling
 from slt_fairseq.nn.attention import Sight
 from slt_fairseq.text.symbols import BLANK, BOS, EOS
@@ -45,7 +45,8 @@ def finished_after(prefix, network, encoding, search):
     network.decoder.read(state, encoding.memory, encoding.layout)
     for position, token in enumerate([BOS, *prefix[:-1]]):
         network.decoder.step(state, torch.tensor([[token]]), position, Sight(), Sight())
-    return prefix + finish_sentence(network, state, encoding.states, search, prefix).tokens
+    [rest] = finish_sentences(network, [state], [encoding.states], search, [prefix])
+    return prefix + rest.tokens
 
 
 @settings(max_examples=12)

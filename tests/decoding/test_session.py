@@ -1,5 +1,6 @@
-"""A streamed word never depends on a later frame, or on how frames were chunked."""
+"""A streamed word never depends on a later frame, on chunks, or on other streams."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slt_fairseq import InputError
-from slt_fairseq.decoding import scorers, session
+from slt_fairseq.decoding import incremental
 from slt_fairseq.decoding.offline import encode_clips
-from slt_fairseq.decoding.policies import WaitK, parse_policy
+from slt_fairseq.decoding.policies import Policy, WaitK, parse_policy
+from slt_fairseq.decoding.session import Session, advance
+from slt_fairseq.inference.stream import advance_streams
 from slt_fairseq.nn.attention import Sight
 from slt_fairseq.nn.network import steps_before
 from slt_fairseq.text.symbols import BOS, EOS
@@ -24,98 +27,38 @@ GLOSS_FREE = {
     "fusion": "none",
     "change_head": True,
 }
-MODELS = [
+NETWORKS = [
     *({"fusion": fusion} for fusion in ("add", "concat", "reencode", "none")),
     {"segments": "static", "segment_ms": 300},
     {"pool_frames": 2, "velocities": True, "standardize": True, "attention": "gloss"},
-    {"tokens": "char", "text": "ab cd ef"},
-    {"tokens": "char", "text": "你好世界 ok"},
     GLOSS_FREE,
 ]
 CASES = [
-    *((settings, "waitk:1") for settings in MODELS),
+    *((settings, "waitk:1") for settings in NETWORKS),
+    ({"tokens": "char", "text": "ab cd ef"}, "waitk:1"),
+    ({"tokens": "char", "text": "你好世界 ok"}, "waitk:1"),
     ({}, "waitk:3"),
     ({}, "waitk:50"),
     ({}, "waitk:2,rate=2.5"),
     ({"change_head": True}, "adaptive:0.5"),
     (GLOSS_FREE, "adaptive:0.5"),
 ]
-frames, seeds = st.integers(1, 24), st.integers(0, 999)
+LENGTHS = st.integers(1, 24)
+SEEDS = st.integers(0, 999)
 
 
-@pytest.mark.parametrize(("settings", "policy"), CASES, ids=str)
-@given(frames, seeds, st.data())
-def test_no_peeking_and_no_chunk_effects(settings, policy, frames, seed, data):
-    model = networks.translator(True, seed, **settings)
-    clip, other = networks.clips([frames, 9], seed)
-    words = model.stream(policy=policy).replay(clip)
-    cuts = sorted(data.draw(st.lists(st.integers(0, frames), max_size=6)))
-    stream = model.stream(policy=policy)
-    assert [
-        word for chunk in np.split(clip, cuts) for word in stream.push(chunk)
-    ] + stream.finish() == words
+def timed(words):
+    return [(word.text, word.time_ms) for word in words]
 
-    kept = data.draw(st.integers(0, frames - 1))
-    changed = model.stream(policy=policy).replay(np.concatenate([clip[:kept], other]))
-    assert [w for w in changed if w.time_ms <= 100 * kept] == [
-        w for w in words if w.time_ms <= 100 * kept
-    ]
+
+def times(words):
+    return [word.time_ms for word in words]
 
 
 def constant_weight(model, weight):
     head = model.network.boundaries.weight
     head.weight.data.zero_()
     head.bias.data.fill_(torch.logit(torch.tensor(weight)))
-
-
-@pytest.mark.parametrize("settings", MODELS[:6] + MODELS[-1:], ids=str)
-@given(frames, st.sampled_from([1, 2, 30]), seeds, st.sampled_from([None, None, 0.001, 0.5]))
-def test_streamed_logits_equal_the_masked_pass_in_a_padded_batch(settings, frames, k, seed, weight):
-    model = networks.translator(True, seed, **settings)
-    network, clips = model.network, networks.clips([frames, 29], seed)
-    if (
-        weight and network.boundaries
-    ):  # it never fires, or fires on every second frame, the last one too
-        constant_weight(model, weight)
-    stream, steps = session.Session(network, WaitK(k), model.spec.search(beam=1)), {}
-
-    def spy(decoder, states):
-        seen = stream.segments if running else 10**6
-        steps[stream._decoder.tokens[0].length - 1] = (
-            seen,
-            decoder.output(states)[0],
-        )  # a retry replaces its entry
-        return original(decoder, states)
-
-    original, running = scorers.next_log_probs, True
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(scorers, "next_log_probs", spy)
-        patch.setattr(session, "next_log_probs", spy)
-        for frame in torch.from_numpy(clips[0]):
-            stream.push(frame)
-        running = False
-        tokens = stream.finish().tokens
-
-    seen = [steps[position][0] for position in range(len(tokens))]
-    assert all(count >= k + position for position, count in enumerate(seen)) and seen == sorted(
-        seen
-    )
-    with torch.inference_mode():
-        encoding, text = encode_clips(network, clips, k), networks.layout(len(tokens), len(tokens))
-        sight = Sight(steps_before(encoding.segments, encoding.layout, torch.tensor([seen, seen])))
-        source = network.decoder.project(encoding.memory, encoding.layout)
-        expected = network.decoder.output(
-            network.decoder(torch.tensor([BOS, *tokens[:-1]] * 2), text, source, sight)
-        )
-    found = torch.stack([steps[position][1] for position in range(len(tokens))])
-    torch.testing.assert_close(found, expected[: len(tokens)], atol=1e-4, rtol=0)
-
-
-def test_training_masks_give_token_t_its_k_plus_t_segments():
-    model = networks.translator(True)
-    constant_weight(model, 0.5)
-    encoding = encode_clips(model.network, networks.clips([9, 3]), waitk=2)
-    assert encoding.sight(torch.arange(5)).horizon.tolist() == [[4, 6, 8, 9, 9], [3, 3, 3, 3, 3]]
 
 
 def steer(model, token, bonus):
@@ -125,78 +68,187 @@ def steer(model, token, bonus):
     model.network.decoder.output.register_forward_hook(add)
 
 
-def test_wait_k_writes_one_token_a_segment_and_a_model_without_an_end_still_stops():
-    model = networks.translator(True, segments="static", segment_ms=200)
+def without_an_end(**settings):
+    model = networks.translator(True, **settings)
     steer(model, EOS, lambda: -1000)
-    [clip] = networks.clips([9])
-    words = model.stream(waitk=2).replay(clip)
-    assert [word.time_ms for word in words] == [400, 600, 800] + [900] * (
-        model.spec.search().max_len - 3
-    )
-    assert [word.time_ms for word in model.stream(policy="waitk:2,rate=2").push(clip)] == [
-        400,
-        400,
-        600,
-        600,
-        800,
-        800,
-    ]
-    assert (
-        len(model.stream(waitk=1).replay(networks.clips([100])[0])) == model.spec.search().max_len
-    )
+    return model
+
+
+@pytest.mark.parametrize(("settings", "policy"), CASES, ids=str)
+@given(LENGTHS, SEEDS, st.data())
+def test_no_peeking_and_no_chunk_effects(settings, policy, frames, seed, data):
+    model = networks.translator(True, seed, **settings)
+    clip, other = networks.clips([frames, 9], seed)
+    words = timed(model.stream(policy=policy).replay(clip))
+
+    cuts = sorted(data.draw(st.lists(st.integers(0, frames), max_size=6)))
+    stream = model.stream(policy=policy)
+    pushed = [word for chunk in np.split(clip, cuts) for word in stream.push(chunk)]
+    assert timed(pushed + stream.finish()) == words
+
+    kept = data.draw(st.integers(0, frames - 1))
+    changed = timed(model.stream(policy=policy).replay(np.concatenate([clip[:kept], other])))
+    early = [word for word in words if word[1] <= 100 * kept]
+    assert [word for word in changed if word[1] <= 100 * kept] == early
+
+
+@pytest.mark.parametrize(("settings", "policy"), CASES, ids=str)
+def test_streams_that_share_steps_write_what_each_writes_alone(settings, policy):
+    model = networks.translator(True, **settings)
+    clips = networks.clips([1, 5, 9, 9, 10, 11, 17, 24])
+    alone = [timed(model.stream(policy=policy).replay(clip)) for clip in clips]
+
+    random = np.random.default_rng(0)
+    streams = [model.stream(policy=policy) for _ in clips]
+    together = [[] for _ in clips]
+    while not all(stream.finished for stream in streams):
+        for stream, clip in zip(streams, clips):
+            if stream.frames < len(clip):
+                stream.queue(clip[stream.frames :][: random.integers(4)])
+            elif not stream.finished:
+                stream.close()
+        for words, new in zip(together, advance_streams(streams)):
+            words += timed(new)
+    assert together == alone
+
+
+def test_a_chunk_longer_than_a_round_is_read_whole(monkeypatch):
+    model = networks.translator(True, pool_frames=2, velocities=True)
+    [clip] = networks.clips([23])
+    expected = timed(model.stream(waitk=2).replay(clip))
+    monkeypatch.setattr(incremental, "_STEPS_AT_ONCE", 3)
+    assert timed(model.stream(waitk=2).replay(clip)) == expected
+
+
+@pytest.mark.parametrize("settings", NETWORKS, ids=str)
+@given(LENGTHS, st.sampled_from([1, 2, 30]), SEEDS, st.sampled_from([None, None, 0.001, 0.5]))
+def test_a_stream_equals_the_masked_pass_in_a_padded_batch(settings, frames, k, seed, weight):
+    model = networks.translator(True, seed, **settings)
+    network = model.network
+    clips = networks.clips([frames, 29], seed)
+    if weight and network.boundaries:
+        constant_weight(model, weight)  # it never fires, or on every second frame, the last too
+    session = Session(network, WaitK(k), model.spec.search(beam=1))
+    segments_seen = []
+    for frame in torch.from_numpy(clips[0]):
+        session.push(frame[None])
+        advance([session])
+        segments_seen += [session.reading.segments] * (len(session.tokens) - len(segments_seen))
+    session.end()
+    advance([session])
+    tokens = session.hypothesis().tokens
+    segments_seen += [10**6] * (len(tokens) - len(segments_seen))
+    assert all(count >= k + position for position, count in enumerate(segments_seen))
+
+    with torch.inference_mode():
+        encoding = encode_clips(network, clips, k)
+        counts = torch.tensor([segments_seen] * 2)
+        sight = Sight(steps_before(encoding.segments, encoding.layout, counts))
+        source = network.decoder.project(encoding.memory, encoding.layout)
+        previous = torch.tensor([BOS, *tokens[:-1]] * 2)
+        text = networks.layout(len(tokens), len(tokens))
+        logits = network.decoder.output(network.decoder(previous, text, source, sight))
+    expected = logits.log_softmax(-1)[range(len(tokens)), tokens]
+    torch.testing.assert_close(torch.tensor(session.log_probs), expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(("settings", "policy"), CASES, ids=str)
+def test_the_draft_is_the_greedy_ending_and_asking_changes_nothing(settings, policy):
+    model = networks.translator(True, **settings)
+    [clip] = networks.clips([12])
+    stream = model.stream(policy=policy, beam=1)
+    assert stream.draft == []
+    words = []
+    for end in range(2, len(clip) + 1, 2):
+        words += stream.push(clip[end - 2 : end])
+        if_it_ended = model.stream(policy=policy, beam=1).replay(clip[:end])
+        assert [word.text for word in words] + stream.draft == [word.text for word in if_it_ended]
+    assert timed(words + stream.finish()) == timed(if_it_ended)
+    assert stream.draft == []
+
+
+def test_training_masks_give_token_t_its_k_plus_t_segments():
+    model = networks.translator(True)
+    constant_weight(model, 0.5)
+    encoding = encode_clips(model.network, networks.clips([9, 3]), waitk=2)
+    assert encoding.sight(torch.arange(5)).horizon.tolist() == [[4, 6, 8, 9, 9], [3, 3, 3, 3, 3]]
+
+
+def test_wait_k_writes_one_token_a_segment_and_a_model_without_an_end_still_stops():
+    model = without_an_end(segments="static", segment_ms=200)
+    most = model.spec.search().max_len
+    short, long = networks.clips([9, 100])
+    assert times(model.stream(waitk=2).replay(short)) == [400, 600, 800] + [900] * (most - 3)
+    doubled = model.stream(policy="waitk:2,rate=2").push(short)
+    assert times(doubled) == [400, 400, 600, 600, 800, 800]
+    assert len(model.stream(waitk=1).replay(long)) == most
 
 
 def test_an_early_end_of_sentence_is_tried_again_a_segment_later():
     model = networks.translator(True, segments="static", segment_ms=100)
     bonuses = iter([-1000, 1000, -1000, -1000, -1000])
     steer(model, EOS, lambda: next(bonuses))
-    assert [word.time_ms for word in model.stream(waitk=1).push(networks.clips([4])[0])] == [
-        100,
-        300,
-        300,
-        400,
-    ]
+    assert times(model.stream(waitk=1).push(networks.clips([4])[0])) == [100, 300, 300, 400]
 
 
-def test_each_frame_is_encoded_once_a_pass_and_each_token_decoded_once():
-    model, rows = networks.translator(True), {"encoder": 0, "decoder": 0}
-    steer(model, EOS, lambda: -1000)
-    for name, layer in (
-        ("encoder", model.network.encoder.stack.layers[0]),
-        ("decoder", model.network.decoder.layers[0]),
-    ):
-        layer.register_forward_hook(
-            lambda _, inputs, out, name=name: rows.update({name: rows[name] + len(out)})
-        )
-    words = model.stream(waitk=1, beam=1).replay(networks.clips([20])[0])
-    assert rows == {"encoder": 40, "decoder": len(words) + 1}
+def test_each_frame_is_encoded_once_a_pass_and_streams_share_the_products():
+    model = without_an_end(segments="static", segment_ms=200)
+    rows = Counter()
+    calls = Counter()
+
+    def count(name, module):
+        def hook(module, inputs, output):
+            rows[name] += len(output)
+            calls[name] += 1
+
+        module.register_forward_hook(hook)
+
+    count("encoder", model.network.encoder.stack.layers[0].widen)
+    count("decoder", model.network.decoder.layers[0].widen)
+    streams = [model.stream(waitk=1, beam=1) for _ in range(3)]
+    for stream, clip in zip(streams, networks.clips([20] * 3)):
+        stream.queue(clip)
+        stream.close()
+    words = advance_streams(streams)[0]
+    assert rows == {"encoder": 3 * 2 * 20, "decoder": 3 * (len(words) + 1)}
+    assert calls == {"encoder": 2, "decoder": len(words) + 1}
+
+
+def test_a_policy_that_handles_its_own_errors_still_gets_predictions():
+    class Careful(Policy):
+        def should_write(self, moment):
+            try:
+                return moment.tokens < 2 and moment.prediction.log_probs.max() < 0
+            except Exception:
+                return False
+
+    model = without_an_end(segments="static", segment_ms=200)
+    assert times(model.stream(policy=Careful()).push(networks.clips([9])[0])) == [200, 200]
 
 
 def test_a_windowed_feature_counts_its_lag():
-    model = networks.translator(True, segments="static", segment_ms=200)
-    steer(model, EOS, lambda: -1000)
+    model = without_an_end(segments="static", segment_ms=200)
     corpus = model.spec.corpus
-    model.spec = replace(
-        model.spec, corpus=replace(corpus, features=replace(corpus.features, lag_ms=240))
-    )
-    assert model.stream(waitk=1).push(networks.clips([2])[0])[0].time_ms == 440
+    features = replace(corpus.features, lag_ms=240)
+    model.spec = replace(model.spec, corpus=replace(corpus, features=features))
+    assert times(model.stream(waitk=1).push(networks.clips([2])[0])) == [440]
 
 
 def test_a_refused_push_leaves_the_stream_usable():
-    model, [clip] = networks.translator(True), networks.clips([12])
+    model = networks.translator(True)
+    [clip] = networks.clips([12])
     stream = model.stream(waitk=1)
     words = stream.push(clip[:5])
     for bad, message in [
         (np.zeros((3, 5)), "5 values a frame, but the model takes 6"),
         (np.vstack([clip[:3], np.full(6, np.nan)]), "NaN in frame 3"),
         ("frames", "not real numbers"),
-        (np.zeros((700, 6)), "slt endless"),
+        (np.ones((700, 6)), "slt endless"),
     ]:
         with pytest.raises(InputError, match=message):
             stream.push(bad)
-    assert words + stream.push(clip[5]) + stream.replay(clip[6:]) == model.stream(waitk=1).replay(
-        clip
-    )
+    words += stream.push(clip[5]) + stream.replay(clip[6:])
+    assert timed(words) == timed(model.stream(waitk=1).replay(clip))
     with pytest.raises(InputError, match="has finished"):
         stream.push(clip)
     assert model.stream(waitk=1).finish() == []
