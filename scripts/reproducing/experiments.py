@@ -119,19 +119,29 @@ class Experiments:
         return float(json.loads(read_text(path))[column.metric])
 
     def _measure(self, run: Run, column: Column) -> dict[str, Any]:
+        from slt_fairseq.evaluation.encoder_measures import measure_encoder
         from slt_fairseq.evaluation.prepared_split import Evaluation
+        from slt_fairseq.evaluation.tuning import choose_setting
 
         model = Evaluation.open(run.checkpoint, run.data, column.split)
         spec = model.translator.spec
         if column.is_about_encoder:
-            cad, asd = model.encoder_measures()
-            return {"asd": asd, **{f"cad{layer}": value for layer, value in enumerate(cad, 1)}}
+            measures = measure_encoder(model)
+            cads = {f"cad{layer}": cad for layer, cad in enumerate(measures.cad, 1)}
+            return {"asd": measures.asd, **cads}
         if column.lag is None:
             dev = Evaluation.open(run.checkpoint, run.data, "dev")
-            (beam, lenpen), _ = dev.tune(self.args.beams, self.args.lenpens, "bleu4")
-            [texts] = model.translations([spec.search(beam, lenpen)])
+            best = choose_setting(
+                dev,
+                beams=self.args.beams,
+                lenpens=self.args.lenpens,
+                ctc_weights=[spec.ctc_weight],
+                policies=[None],
+                metric="bleu4",
+            ).setting
+            [texts] = model.translations([spec.search(best.beam, best.lenpen)])
             write_lines(run.folder / f"{column.split}.hyp", texts)
-            return {"beam": beam, "lenpen": lenpen, **model.scores(texts)}
+            return {"beam": best.beam, "lenpen": best.lenpen, **model.scores(texts)}
         if self.args.whole_sentence_beam:
             [texts] = model.translations([spec.search()], column.lag)
             return model.scores(texts)

@@ -1,46 +1,88 @@
 """`slt tune`."""
 
 import json
+import sys
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
 
-from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.common.arguments import add_user_dir_argument, comma_separated
-from slt_fairseq.data.prepared import PreparedFolder
-from slt_fairseq.evaluation.prepared_split import Evaluation
-from slt_fairseq.metrics.quality import TITLES
+from slt_fairseq.evaluation.tuning import METRICS, Tuning, tune
+from slt_fairseq.metrics.quality import TITLES, scores_line
 from slt_fairseq.reports import tables
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "example: slt tune model.pt --prepared data"
     add = parser.add_argument
     add("checkpoint", type=Path, help="gets the winner as its default")
-    add("--prepared", type=Path, required=True, metavar="DIR")
-    add("--beams", type=comma_separated(int), default="1,2,3,5,10", help="default: %(default)s")
-    add("--lenpens", type=comma_separated(float), default="0,1,2,3", help="default: %(default)s")
-    add("--metric", choices=("bleu4", "rouge_l", "wer"), default="bleu4")
-    add("--json", action="store_true")
+    add("--prepared", type=Path, required=True, metavar="DIR", help="the folder with the dev split")
+    add(
+        "--beams",
+        type=comma_separated(int),
+        metavar="N,N,…",
+        help="try each with each length penalty (default: 1,2,3,5,10, after the penalty)",
+    )
+    add(
+        "--lenpens",
+        type=comma_separated(float),
+        metavar="A,A,…",
+        help="length penalties, each tried with each beam (default: 0 to 5, with a beam of 5)",
+    )
+    add(
+        "--ctc-weights",
+        type=comma_separated(float),
+        metavar="W,W,…",
+        help="in order of preference (default: 0.5,0.3,0.7,0.1,0 if the CTC head spells the text)",
+    )
+    streams = parser.add_mutually_exclusive_group()
+    streams.add_argument(
+        "--policy",
+        nargs="+",
+        metavar="SPEC",
+        help="the policies to choose from, for a simultaneous model (default: all that fit it)",
+    )
+    streams.add_argument(
+        "--whole-clips",
+        action="store_const",
+        const=[None],
+        dest="policy",
+        help="tune a simultaneous model for whole clips, and not for streams",
+    )
+    add("--metric", choices=METRICS, help="default: bleu4, or wer for very short sentences")
+    add("--device", help="default: the GPU if there is one")
+    add("--json", action="store_true", help="print the winner and its scores as JSON")
     add_user_dir_argument(parser)
 
 
 def run(args: Namespace) -> None:
-    dev = Evaluation.open(args.checkpoint, args.prepared, "dev")
-    spec, folder = dev.translator.spec, PreparedFolder(args.prepared)
-    best, scores = dev.tune(args.beams, args.lenpens, args.metric)
-    results = {"dev": scores[best]}
-    if "test" in folder.split_names:
-        test = replace(dev, split=folder.split("test"))
-        results["test"] = test.scores(test.translations([spec.search(*best)])[0])
-    Checkpoint(args.checkpoint).save(args.checkpoint, replace(spec, beam=best[0], lenpen=best[1]))
+    tuning = tune(
+        args.checkpoint,
+        args.prepared,
+        score_test=True,
+        device=args.device,
+        beams=args.beams,
+        lenpens=args.lenpens,
+        ctc_weights=args.ctc_weights,
+        policies=args.policy,
+        metric=args.metric,
+    )
+    if tuning.warning:
+        print(tuning.warning, file=sys.stderr)
     if args.json:
-        print(json.dumps({"beam": best[0], "lenpen": best[1], **results}, indent=1))
+        print(json.dumps(tuning.to_plain(), indent=1))
         return
-    rows = [[*setting, scores[setting][args.metric]] for setting in scores]
-    print(tables.render(["beam", "lenpen", f"dev {TITLES[args.metric]}"], rows, "markdown"))
-    print(f"\n{args.checkpoint} now defaults to --beam {best[0]} --lenpen {best[1]:g}.")
-    for split, result in results.items():
-        print(
-            f"{split}: "
-            + ", ".join(f"{TITLES[key]} = {value:.2f}" for key, value in result.items())
-        )
+    print(_table(tuning))
+    print(f"\n{args.checkpoint} now defaults to {tuning.line()}.")
+    print(f"dev: {scores_line(tuning.dev)}")
+    if tuning.test:
+        print(f"test: {scores_line(tuning.test)}")
+
+
+def _table(tuning: Tuning) -> str:
+    titles = {tuning.metric: f"dev {TITLES[tuning.metric]}"}
+    if "LAAL" in tuning.dev:
+        titles["LAAL"] = "LAAL (ms)"
+    rows: list[list[tables.Cell]] = []
+    for setting, scores in tuning.tried.items():
+        rows.append([setting.flags(), *(scores[key] for key in titles)])
+    return tables.render(["setting", *titles.values()], rows, "markdown")

@@ -1,153 +1,95 @@
 """Running a checkpoint over a prepared split."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
 from slt_fairseq.common.errors import located
 from slt_fairseq.data.batching import by_length
-from slt_fairseq.data.prepared import PreparedFolder, Split
+from slt_fairseq.data.prepared import Entry, PreparedFolder, Split
 from slt_fairseq.decoding.beam import Search
 from slt_fairseq.decoding.offline import encode_clips, search_clips
-from slt_fairseq.inference.translator import Translator, Word
-from slt_fairseq.metrics import quality
-from slt_fairseq.metrics.analyses import (
-    average_similarity_difference,
-    cumulative_attention_diagonality,
-)
+from slt_fairseq.evaluation.outputs import Outputs, translate_all
+from slt_fairseq.evaluation.scoring import Location
+from slt_fairseq.inference.translator import Translator
+from slt_fairseq.metrics.quality import quick_scores
 from slt_fairseq.nn.network import Encoding
-
-LONGEST_MAP = 2000  # frames; an attention map is quadratic in them
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A model, and the clips of a prepared split that it is measured on."""
+
     translator: Translator
     split: Split
+    indices: Sequence[int]  # in the split; every result is in this order
+    warning: str | None = None  # why scores on this folder cannot be trusted
 
     @classmethod
-    def open(cls, checkpoint: Path, folder: Path, split: str) -> "Evaluation":
-        translator, prepared = Translator.load(checkpoint), PreparedFolder(folder)
+    def open(
+        cls, checkpoint: Location, folder: Location, split: str, device: str | None = None
+    ) -> "Evaluation":
+        translator = Translator.load(checkpoint, device)
+        prepared = PreparedFolder(Path(folder))
         with located(f"{checkpoint} does not fit {folder}"):
             translator.spec.corpus.require_same_interface(prepared.description)
-        return cls(translator, prepared.split(split))
+        clips = prepared.split(split)
+        warning = getattr(prepared.description, "leak_warning", None)
+        return cls(translator, clips, range(len(clips)), warning)
+
+    def at_most(self, count: int) -> "Evaluation":
+        """The same model on a sample of the clips, which is the same every time."""
+        if len(self.indices) <= count:
+            return self
+        sample = np.random.default_rng(0).choice(self.indices, count, replace=False)
+        return replace(self, indices=sorted(sample.tolist()))
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [self.split.entries[index] for index in self.indices]
+
+    @property
+    def references(self) -> list[str]:
+        return [entry.text for entry in self.entries]
+
+    def run(self, **decoding: Any) -> Outputs:
+        """Translate each clip as one sentence. `decoding` is as for `Translator.translate`."""
+        clips = map(self.split.frames, self.indices)
+        names = [entry.id for entry in self.entries]
+        return translate_all(self.translator, clips, names, **decoding)
 
     def encodings(self, waitk: int | None = None) -> Iterator[tuple[list[int], Encoding]]:
-        for indices in tqdm(by_length(self.split.lengths), unit="batch", disable=None, leave=False):
-            yield (
-                indices,
-                encode_clips(
-                    self.translator.network, [self.split.frames(index) for index in indices], waitk
-                ),
-            )
+        """Batches of encoded clips, each with the clips' places in `indices`."""
+        batches = by_length([entry.frames for entry in self.entries])
+        for places in tqdm(batches, unit="batch", disable=None, leave=False):
+            clips = [self.split.frames(self.indices[place]) for place in places]
+            yield places, encode_clips(self.translator.network, clips, waitk)
 
-    @torch.inference_mode()
     def translations(self, searches: Sequence[Search], waitk: int | None = None) -> list[list[str]]:
-        """The split's texts under each search, encoding each clip once. `waitk` masks a whole-sentence beam."""
-        texts = [[""] * len(self.split) for _ in searches]
-        for indices, encoding in self.encodings(waitk):
-            for found, search in zip(texts, searches):
-                for index, (best, *_) in zip(
-                    indices, search_clips(self.translator.network, encoding, search)
-                ):
-                    found[index] = self.translator.spec.corpus.tokenizer.decode(best.tokens)
+        """The texts of whole clips under each search, encoding each clip once.
+
+        With `waitk`, this is the SimulSLT paper's beam under wait-k masks, which is no stream.
+        """
+        tokenizer = self.translator.spec.corpus.tokenizer
+        texts = [[""] * len(self.indices) for _ in searches]
+        for places, encoding in self.encodings(waitk):
+            for own_texts, search in zip(texts, searches):
+                found = search_clips(self.translator.network, encoding, search)
+                for place, (best, *_) in zip(places, found):
+                    own_texts[place] = tokenizer.decode(best.tokens)
         return texts
 
-    def streams(
-        self, policy: str, beam: int | None = None, lenpen: float | None = None
-    ) -> Iterator[list[Word]]:
-        for index in tqdm(
-            range(len(self.split)), desc=policy, unit="clip", disable=None, leave=False
-        ):
-            yield self.translator.stream(None, policy, beam, lenpen, endless=False).replay(
-                self.split.frames(index)
-            )
-
     def scores(self, texts: Sequence[str]) -> dict[str, float]:
-        return quality.from_tally(
-            quality.tally(texts, self.split.texts, quality.unit_of(self.split.texts))
-        )
+        return quick_scores(texts, self.references)
 
     def stream_scores(
-        self, policy: str, beam: int | None = None, lenpen: float | None = None
+        self, policy: str, beam: int | None = None, lenpen: float | None = None, **decoding: Any
     ) -> dict[str, float]:
         """Quality and latency, as `simuleval` would report them."""
-        from slt_fairseq.simul.scorers import latencies
-
-        corpus = self.translator.spec.corpus
-        streams = list(self.streams(policy, beam, lenpen))
-        texts, delays = (
-            list(map(self.translator.join, streams)),
-            [[word.time_ms for word in words] for words in streams],
-        )
-        durations = [corpus.features.time_ms(int(frames)) for frames in self.split.lengths]
-        lengths = [
-            len(text if corpus.tokenizer.unspaced else text.split()) for text in self.split.texts
-        ]
-        return {
-            **self.scores(texts),
-            **latencies(delays, durations, lengths),
-            "empty": texts.count(""),
-        }
-
-    def tune(
-        self, beams: Sequence[int], lenpens: Sequence[float], metric: str
-    ) -> tuple[tuple[int, float], dict[tuple[int, float], dict[str, float]]]:
-        """The best (beam, length penalty), and the scores of all. Ties go to the smaller beam."""
-        grid = [
-            (beam, lenpen)
-            for beam in sorted(beams)
-            for lenpen in lenpens[: 1 if beam == 1 else None]
-        ]
-        found = self.translations([self.translator.spec.search(*setting) for setting in grid])
-        scores = dict(zip(grid, map(self.scores, found)))
-        return (min if metric == "wer" else max)(
-            grid, key=lambda setting: scores[setting][metric]
-        ), scores
-
-    def encoder_measures(self) -> tuple[list[float], float | None]:
-        """Each layer's mean CAD, and ASD if the folder has sentence embeddings."""
-        short = np.flatnonzero(self.split.lengths <= LONGEST_MAP).tolist()
-        by_clip = [
-            list(map(cumulative_attention_diagonality, self.attention_maps(index)))
-            for index in short
-        ]
-        teacher = self.split.sentence_embeddings
-        asd = (
-            None
-            if teacher is None
-            else average_similarity_difference(self._sentence_embeddings(), teacher)
-        )
-        return np.mean(by_clip, 0).tolist() if by_clip else [], asd
-
-    @torch.inference_mode()
-    def _sentence_embeddings(self) -> np.ndarray:
-        rows: dict[int, np.ndarray] = {}
-        for indices, encoding in self.encodings():
-            rows.update(
-                zip(
-                    indices,
-                    self.translator.network.pooling(encoding.states, encoding.layout).cpu().numpy(),
-                )
-            )
-        return np.stack([rows[index] for index in range(len(self.split))])
-
-    def attention_maps(self, index: int) -> list[np.ndarray]:
-        """One clip's (steps, steps) map for each encoder layer, averaged over heads, from the first pass."""
-        attentions = [
-            layer.get_submodule("attention")
-            for layer in self.translator.network.encoder.stack.layers
-        ]
-        maps: list[torch.Tensor] = []
-        try:
-            for attention in attentions:
-                attention.maps = maps  # type: ignore[assignment]
-            encode_clips(self.translator.network, [self.split.frames(index)])
-        finally:
-            for attention in attentions:
-                attention.maps = None  # type: ignore[assignment]
-        return [weights[0].mean(0).cpu().numpy() for weights in maps[: len(attentions)]]
+        outputs = self.run(policy=policy, beam=beam, lenpen=lenpen, **decoding)
+        lags = outputs.lags(self.references)
+        return {**self.scores(outputs.texts), **lags, "empty": outputs.texts.count("")}

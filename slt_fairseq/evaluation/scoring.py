@@ -1,5 +1,6 @@
 """Scoring files of translations, as `slt score` does."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -110,6 +111,11 @@ def score_runs(
             spreads[key] = spread_over_runs(_column(runs, key), baseline)
         results[name] = Runs(runs, spreads)
     return results
+
+
+def plain_figures(figures: Mapping[str, float]) -> dict[str, float | None]:
+    """For JSON, which has no NaN. A lag is NaN where no word was written."""
+    return {name: None if math.isnan(value) else value for name, value in figures.items()}
 
 
 def _paths(locations: Location | Sequence[Location]) -> list[Path]:

@@ -11,7 +11,7 @@ from slt_fairseq.common.errors import InputError, located
 from slt_fairseq.common.files import read_text
 from slt_fairseq.corpora.delimited import read_rows, seconds_in
 from slt_fairseq.corpora.subtitles import SUBTITLE_ENDINGS, Cue, read_cues
-from slt_fairseq.evaluation.scoring import Location
+from slt_fairseq.evaluation.scoring import Location, plain_figures
 from slt_fairseq.metrics.long_form import realign
 from slt_fairseq.metrics.quality import Report, score
 from slt_fairseq.metrics.units import sentence_unit, unit_of, units
@@ -24,12 +24,7 @@ class StreamScores:
     lags: dict[str, float]  # LAAL and AL, in milliseconds from each reference's start
 
     def to_plain(self) -> dict[str, Any]:
-        return {**self.report.to_plain(), **plain_lags(self.lags)}
-
-
-def plain_lags(lags: dict[str, float]) -> dict[str, float | None]:
-    """Without any word there is no lag, and JSON has no NaN."""
-    return {name: None if math.isnan(lag) else lag for name, lag in lags.items()}
+        return {**self.report.to_plain(), **plain_figures(self.lags)}
 
 
 def score_stream(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from slt_fairseq.common.errors import require_extra
+from slt_fairseq.common.extensions import logging_left_alone
 
 
 def realign(output: Sequence[str], references: Sequence[Sequence[str]]) -> list[range]:
@@ -21,7 +22,8 @@ def realign(output: Sequence[str], references: Sequence[Sequence[str]]) -> list[
 
 
 def _aligned_lengths(output: Sequence[str], references: Sequence[Sequence[str]]) -> list[int]:
-    align = require_extra("mweralign", "serve").align_texts
+    with logging_left_alone():
+        align = require_extra("mweralign", "serve").align_texts
     numbers: dict[str, int] = {}
 
     def as_numbers(words: Sequence[str]) -> str:
