@@ -1,11 +1,12 @@
 """What all criteria share: translation, knowledge transfer and CTC, as named, weighted terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple, Optional
 
 import numpy as np
+import torch
 from fairseq.criterions import FairseqCriterion
 from fairseq.dataclass import FairseqDataclass
 from fairseq.logging import metrics
@@ -28,6 +29,9 @@ class SignCriterionConfig(FairseqDataclass):
         None, "weight of knowledge transfer (default: 1 for GASLT, else 0)"
     )
     ctc_weight: float = option(10.0, "weight of CTC, if the model has that head")
+    rdrop_weight: float = option(
+        0.0, "R-Drop: run each batch twice, and give this weight to the predictions' divergence"
+    )
 
 
 class Term(NamedTuple):
@@ -43,6 +47,12 @@ class Pass:
     batch: Batch
     encoding: Encoding
     counts: dict[str, Any]  # anything added here is summed over batches, for `reduce_metrics`
+    draws: dict[str, Tensor] = field(default_factory=dict)  # random, but alike in R-Drop's passes
+    predictions: list[Tensor] = field(default_factory=list)  # what R-Drop compares, if not `logits`
+
+    @classmethod
+    def of(cls, network: Network, batch: Batch) -> "Pass":
+        return cls(network, batch, network.encode(batch.frames, batch.layout, batch.waitk), {})
 
     @cached_property
     def logits(self) -> Tensor:
@@ -62,6 +72,7 @@ class SignCriterion(FairseqCriterion):
         require_at_least(cfg, 0, *weights)
         self.smoothing = cfg.label_smoothing
         self.ctc_weight = cfg.ctc_weight
+        self.rdrop_weight = cfg.rdrop_weight
         self.kt_weight = task.model.kt_weight if cfg.kt_weight is None else cfg.kt_weight
         transfers = self.kt_weight > 0 and task.is_training
         if transfers and task.folder.split("dev").sentence_embeddings is None:
@@ -90,15 +101,27 @@ class SignCriterion(FairseqCriterion):
         return loss, clips, {**log, "nsentences": clips, "ntokens": sample["ntokens"]}
 
     def _loss(self, network: Network, batch: Batch) -> tuple[Tensor, dict[str, Any]]:
-        encoding = network.encode(batch.frames, batch.layout, batch.waitk)
-        run = Pass(network, batch, encoding, {})
+        run = Pass.of(network, batch)
         terms = self.terms(run)
+        if self.training and self.rdrop_weight:
+            terms = self._with_rdrop(run, terms)
         weighted = [term.weight * term.total for term in terms.values()]
         loss = sum(weighted[1:], weighted[0])
         if self.training and "kt" not in terms:
             loss = with_zero_gradient(loss, network.pooling)
         log = {f"{name}_loss": term.total.detach() for name, term in terms.items()}
         return loss, {"loss": loss.detach(), **log, **run.counts}
+
+    def _with_rdrop(self, run: Pass, terms: dict[str, Term]) -> dict[str, Term]:
+        """The mean terms of this pass and another with other dropout, and their divergence."""
+        again = replace(Pass.of(run.network, run.batch), draws=run.draws)
+        means = {
+            name: Term(term.weight, (terms[name].total + term.total) / 2)
+            for name, term in self.terms(again).items()
+        }
+        pairs = zip(run.predictions or [run.logits], again.predictions or [again.logits])
+        divergences = [losses.symmetric_divergence(*pair) for pair in pairs]
+        return {**means, "rdrop": Term(self.rdrop_weight, torch.stack(divergences).mean())}
 
     def translation_terms(self, run: Pass) -> dict[str, Term]:
         return {"translation": Term(1.0, self.cross_entropy(run.logits, run.batch.text))}

@@ -52,6 +52,7 @@ class PrefixDistillation(CtcDistillation):
         whole_states, prefix_states = self._decode_twice(run)
         whole = network.decoder.output(whole_states)
         prefix = network.decoder.output(prefix_states)
+        run.predictions.extend([whole, prefix])
 
         predicted_change = network.change_head(prefix_states)
         true_change = losses.prediction_change(prefix, whole)
@@ -75,7 +76,7 @@ class PrefixDistillation(CtcDistillation):
         encoding = run.encoding
         text = run.batch.text
         source = decoder.project(encoding.memory, encoding.layout)
-        prefixes = random_prefixes(encoding, text.layout, self.training)
+        prefixes = random_prefixes(encoding, text.layout, self.training, run.draws)
         device = text.layout.device
         gpus = [device] if device.type == "cuda" else []
         # With the same dropout in both, they differ only by what they have seen.
@@ -84,17 +85,21 @@ class PrefixDistillation(CtcDistillation):
         return whole, decoder(text.previous, text.layout, source, prefixes)
 
 
-def random_prefixes(encoding: Encoding, text: Layout, training: bool) -> Sight:
+def random_prefixes(
+    encoding: Encoding, text: Layout, training: bool, drawn: dict[str, Tensor] | None = None
+) -> Sight:
     """Each token sees the share `start + slope · (its place in the sentence)` of the segments.
 
     For each clip, start is drawn from -0.1 to 0.6 and slope from 0.4 to 1.4. Validation takes the
-    middle of both.
+    middle of both. Calls that are given the same `drawn` use the first one's draws.
     """
     assert encoding.segments is not None
     if training:
         draws = torch.rand(2, text.batch, 1, device=text.device)
     else:
         draws = torch.full((2, 1, 1), 0.5, device=text.device)
+    if drawn is not None:
+        draws = drawn.setdefault("prefixes", draws)
     start = 0.7 * draws[0] - 0.1
     slope = draws[1] + 0.4
     tokens = torch.arange(text.longest, device=text.device)

@@ -48,6 +48,14 @@ def _sinusoids(count: int, width: int, device: torch.device) -> Tensor:
         return on_device(table.astype(np.float32), device)
 
 
+def hide_symbols(symbols: Tensor, share: float) -> Tensor:
+    """Replace this share of the numbers, at random, by that of the unknown symbol."""
+    if not share:
+        return symbols
+    hidden = torch.rand(symbols.shape, device=symbols.device) < share
+    return symbols.masked_fill(hidden, UNK)
+
+
 class Projection(nn.Module):
     """act(BN(W x + b)) (GASLT, section 4.1)."""
 
@@ -79,14 +87,10 @@ class TokenEmbedding(Precomputing):
         if self.inferring:
             x = F.embedding(tokens, self.precomputed(self._fold, *self._folded_from()))
         else:
-            x = self.projection(self.table(self._hide_some(tokens)))
+            if self.training:
+                tokens = hide_symbols(tokens, self.config.token_dropout)
+            x = self.projection(self.table(tokens))
         return dropout(add_positions(x, positions), self.config.embed_dropout, self.training)
-
-    def _hide_some(self, tokens: Tensor) -> Tensor:
-        if not (self.training and self.config.token_dropout):
-            return tokens
-        hidden = torch.rand(tokens.shape, device=tokens.device) < self.config.token_dropout
-        return tokens.masked_fill(hidden, UNK)
 
     def _fold(self) -> Tensor:
         """At inference the projection and its batch norm depend on the token alone."""

@@ -12,6 +12,7 @@ from slt_fairseq.nn.config import NetworkConfig, Sizes
 from slt_fairseq.nn.dropout import dropout
 from slt_fairseq.nn.embedding import add_positions
 from slt_fairseq.nn.frame_embedding import FrameEmbedding, FrontEnd
+from slt_fairseq.nn.gloss_source import GlossEmbedding
 from slt_fairseq.nn.layers import Layer, Stack
 from slt_fairseq.nn.layout import Layout, on_device
 
@@ -39,6 +40,8 @@ class Encoder(nn.Module):
 
 
 def _front_end(config: NetworkConfig, sizes: Sizes) -> FrontEnd:
+    if sizes.source_glosses:
+        return GlossEmbedding(config, sizes)
     return FrameEmbedding(config, sizes)
 
 

@@ -79,6 +79,17 @@ def distillation(student: Tensor, teacher: Tensor, temperature: float) -> Tensor
     return temperature**2 * F.kl_div(predicted, target, reduction="sum", log_target=True)
 
 
+def symmetric_divergence(first: Tensor, second: Tensor) -> Tensor:
+    """(KL(p ‖ q) + KL(q ‖ p)) / 2, from (tokens, vocabulary) logits (R-Drop, Liang et al., 2021).
+
+    That is Σ (p - q)(log p - log q) / 2. As p - q sums to zero, logits can stand for the logs.
+    """
+    first = first.float()
+    second = second.float()
+    gaps = first.softmax(-1) - second.softmax(-1)
+    return (gaps * (first - second)).sum() / 2
+
+
 @torch.no_grad()
 def prediction_change(before: Tensor, after: Tensor) -> Tensor:
     """The cosine distance of two distributions, from (tokens, vocabulary) logits.
