@@ -1,35 +1,46 @@
-"""Reading checkpoints without fairseq, and the part of them that this package writes."""
+"""Reading checkpoints, without fairseq."""
 
+import os
 import pickle
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from slt_fairseq.checkpoint.spec import KEY, ModelSpec
+from slt_fairseq.checkpoint.spec import ModelSpec
+from slt_fairseq.checkpoint.writing import WEIGHTS_PREFIX, write_checkpoint
 from slt_fairseq.common.errors import InputError, located
-from slt_fairseq.common.files import staged
+from slt_fairseq.common.files import claimed, staged
 from slt_fairseq.nn.fast_linear import use_fast_linears
 from slt_fairseq.nn.network import Network
 from slt_fairseq.nn.simultaneous import build_network
 
-WEIGHTS_PREFIX = "network."
-
 
 class Checkpoint:
+    """One version of a file, which stays readable when training swaps in the next.
+
+    Its tensors are mapped, and so are read from the disk only when they are used.
+    """
+
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         with located(path):
-            self.state = _load(self.path)
-            self.spec = ModelSpec.from_task_state(
-                self.state.get("task_state") if isinstance(self.state, dict) else None
-            )
+            self.state, self._status = _load_one_version(self.path)
+            task_state = self.state.get("task_state") if isinstance(self.state, dict) else None
+            self.spec = ModelSpec.from_task_state(task_state)
 
     @property
     def updates(self) -> int:
         return int(self.state["optimizer_history"][-1]["num_updates"])
 
+    @property
+    def run_id(self) -> str | None:
+        """Equal in all checkpoints of one training. The first release wrote none."""
+        return self.state.get("extra_state", {}).get("run_id")
+
     def weights(self, prefix: str = "") -> dict[str, torch.Tensor]:
+        """The network's tensors whose names begin with `prefix`, named without it."""
+        self.require_intact()
         prefix = WEIGHTS_PREFIX + prefix
         return {
             name.removeprefix(prefix): value
@@ -37,26 +48,70 @@ class Checkpoint:
             if name.startswith(prefix)
         }
 
-    def save(self, path: Path, spec: ModelSpec) -> None:
-        with staged(path) as draft:
-            torch.save({**self.state, "task_state": {KEY: spec.to_plain()}}, draft)
-
     def network(self) -> Network:
         """In float32, ready for inference. The caller's random state is left alone."""
+        weights = self.weights()
         with located(self.path), torch.random.fork_rng(devices=[]), torch.inference_mode(False):
             network = build_network(self.spec.config, self.spec.sizes)
-            network.load_state_dict(self.weights())
+            try:
+                network.load_state_dict(weights)
+            except RuntimeError as error:
+                detail = str(error).splitlines()[-1].strip()
+                raise InputError(f"its weights do not fit its settings. {detail}") from None
+        self.require_intact()
         return use_fast_linears(network).eval().requires_grad_(False)
+
+    def save(self, path: Path | str, spec: ModelSpec) -> None:
+        """Write these weights with another description, over this file or to a new one."""
+        with claimed(path), staged(path) as draft:
+            is_in_place = Path(path).resolve() == self.path.resolve()
+            if is_in_place and self.path.exists() and not _is_same(self.path.stat(), self._status):
+                raise InputError(f"{path} was replaced meanwhile, so nothing was written to it.")
+            write_checkpoint(draft, spec, self.weights(), self.state)
+            self.require_intact()
+            written = draft.stat()
+        if is_in_place:
+            self._status = written
+
+    def require_intact(self) -> None:
+        """Refuse to go on if a program, such as `cp`, has written into the mapped file."""
+        try:
+            now = self.path.stat()
+        except FileNotFoundError:
+            return  # a removed file stays mapped
+        if os.path.samestat(now, self._status) and not _is_same(now, self._status):
+            raise InputError(f"{self.path} was overwritten while in use. Run the command again.")
+
+
+def _is_same(first: os.stat_result, second: os.stat_result) -> bool:
+    is_unchanged = first.st_size == second.st_size and first.st_mtime_ns == second.st_mtime_ns
+    return os.path.samestat(first, second) and is_unchanged
+
+
+def _load_one_version(path: Path) -> tuple[Any, os.stat_result]:
+    """torch opens the path more than once, and another file may take its place in between."""
+    if not path.is_file():
+        raise InputError("there is no such file.")
+    while True:
+        before = path.stat()
+        try:
+            state = _load(path)
+        except InputError:
+            if _is_same(before, path.stat()):
+                raise
+            continue
+        if _is_same(before, path.stat()):
+            return state, before
 
 
 def _load(path: Path) -> Any:
-    if not path.is_file():
-        raise InputError("there is no such file.")
     try:
         return torch.load(path, map_location="cpu", weights_only=True, mmap=True)
     except pickle.UnpicklingError:
         raise InputError(
             "the file holds more than tensors and plain values, so opening it could run code."
         ) from None
-    except (RuntimeError, EOFError, OSError):
+    except PermissionError as error:
+        raise InputError(f"{error.strerror}.") from None
+    except (RuntimeError, EOFError, OSError, ValueError):
         raise InputError("this is not a whole checkpoint.") from None

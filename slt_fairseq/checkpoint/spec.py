@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from slt_fairseq.checkpoint.configs import config_from_plain, config_to_plain, require_known
 from slt_fairseq.common.errors import InputError, located
 from slt_fairseq.data.description import Description
 from slt_fairseq.decoding.beam import Search
@@ -14,18 +15,10 @@ from slt_fairseq.features.frames import MAX_FRAMES
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig, Sizes
 
 FORMAT_VERSION = 2
-
-
 KEY = "slt_fairseq"  # in fairseq's task state
 
-
 _ALWAYS_ALLOWED_MS = 60_000  # for one sentence, however short the training clips were
-
-
-def network_config(settings: Any, simultaneous: bool) -> NetworkConfig:
-    """Pick the network's own fields out of an object that has them as attributes."""
-    kind = SimultaneousConfig if simultaneous else NetworkConfig
-    return kind(**{field.name: getattr(settings, field.name) for field in fields(kind)})
+_STRUCTURED = ("corpus", "config", "sizes")  # every other field of a spec is stored as it is
 
 
 @dataclass(frozen=True)
@@ -38,11 +31,10 @@ class ModelSpec:
     longest_clip: int  # in frames, over the training set
     beam: int = Search.beam
     lenpen: float = Search.lenpen
-    sentence_finder: dict[str, torch.Tensor] | None = (
-        None  # its weights, once `slt endless` has trained one
-    )
+    sentence_finder: dict[str, torch.Tensor] | None = None  # its weights, from `slt endless`
     ctc_weight: float = Search.ctc_weight
     policy: str | None = None  # what `--live` streams by, such as "waitk:2"
+    seen_sentences: str = ""  # hashes of the training sentences; empty if unknown
 
     @property
     def simultaneous(self) -> bool:
@@ -92,7 +84,7 @@ class ModelSpec:
         )
 
     def should_split(self, frames: int, endless: bool | None) -> bool:
-        """Whether to look for sentences in a recording. Raises if it is too long for one and cannot be split."""
+        """Whether to look for sentences. Raises if a recording is neither split nor short."""
         splits_by_default = self.sentence_finder is not None and frames > 1.5 * self.longest_clip
         split = splits_by_default if endless is None else endless
         if not split:
@@ -100,60 +92,64 @@ class ModelSpec:
         return split
 
     def require_one_sentence(self, frames: int, any_length: bool) -> None:
+        frame_seconds = self.sizes.frame_ms / 1000
+        usual_limit = max(3 * self.longest_clip, _ALWAYS_ALLOWED_MS / self.sizes.frame_ms)
         if frames > MAX_FRAMES:
             limit = f"one sentence can have at most {MAX_FRAMES:,} frames"
-        elif not any_length and frames > max(
-            3 * self.longest_clip, _ALWAYS_ALLOWED_MS / self.sizes.frame_ms
-        ):
-            limit = f"the longest training clip lasted {self.longest_clip * self.sizes.frame_ms / 1000:.0f} s"
+        elif frames > usual_limit and not any_length:
+            limit = f"the longest training clip lasted {self.longest_clip * frame_seconds:.0f} s"
         else:
             return
-        way = (
-            "run `slt endless CKPT --prepared DIR` once, and "
-            if self.sentence_finder is None
-            else ""
-        )
+        way = "use --endless (endless=True)"
+        if self.sentence_finder is None:
+            way = f"run `slt endless CKPT --prepared DIR` once, and {way}"
         raise InputError(
-            f"the recording lasts {frames * self.sizes.frame_ms / 1000:.0f} s, and {limit}. "
-            f"To split it into sentences, {way}use --endless (endless=True). "
+            f"the recording lasts {frames * frame_seconds:.0f} s, and {limit}. "
+            f"To split it into sentences, {way}. "
             "To translate it as one, use --one-sentence (endless=False)."
         )
 
     def to_plain(self) -> dict[str, Any]:
+        """Only types that `torch.load(weights_only=True)` takes."""
         sizes = asdict(self.sizes)
         del sizes["points"]  # the corpus's description has them
         return {
-            "format_version": FORMAT_VERSION if self.sizes.points or self.ctc_weight else 1,
+            "format_version": FORMAT_VERSION,
             "corpus": self.corpus.to_plain(),
-            "simultaneous": self.simultaneous,
-            "network": asdict(self.config),
+            **config_to_plain(self.config),
             "sizes": sizes,
-            "longest_clip": self.longest_clip,
-            "sentence_finder": self.sentence_finder,
-            "beam": self.beam,
-            "lenpen": self.lenpen,
-            "ctc_weight": self.ctc_weight,
-            "policy": self.policy,
+            **{name: getattr(self, name) for name in _simple_fields()},
         }
 
     @classmethod
     def from_task_state(cls, state: Any) -> "ModelSpec":
+        """A setting that an older file lacks gets its default."""
         if not isinstance(state, dict) or KEY not in state:
             raise InputError("this is not a checkpoint of the sign_to_text task.")
-        plain = state[KEY]
+        try:
+            return cls._from_plain(state[KEY])
+        except (KeyError, TypeError) as error:
+            raise InputError(
+                f"this release cannot read its description ({error}). "
+                "It is damaged, or needs a newer slt-fairseq."
+            ) from None
+
+    @classmethod
+    def _from_plain(cls, plain: dict[str, Any]) -> "ModelSpec":
         if plain["format_version"] > FORMAT_VERSION:
             raise InputError(
-                f"the checkpoint has format version {plain['format_version']}, but this release reads up to "
-                f"{FORMAT_VERSION}. Upgrade slt-fairseq."
+                f"the checkpoint has format version {plain['format_version']}, "
+                f"but this release reads up to {FORMAT_VERSION}. Upgrade slt-fairseq."
             )
-        config = (SimultaneousConfig if plain["simultaneous"] else NetworkConfig)(
-            **plain["network"]
-        )
+        config = config_from_plain(plain)
+        parts = ["format_version", *_STRUCTURED, *config_to_plain(config)]
+        require_known(plain, [*parts, *_simple_fields()])
+        require_known(plain["sizes"], [field.name for field in fields(Sizes)])
         corpus = Description.from_plain(plain["corpus"])
-        others = {
-            name: plain[name] for name in ("longest_clip", "beam", "lenpen", "sentence_finder")
-        }
         sizes = Sizes(**plain["sizes"], points=corpus.features.points)
-        others["ctc_weight"] = plain.get("ctc_weight", 0.0)
-        others["policy"] = plain.get("policy")
-        return cls(corpus, config, sizes, **others)
+        simple = {name: plain[name] for name in _simple_fields() if name in plain}
+        return cls(corpus, config, sizes, **simple)
+
+
+def _simple_fields() -> list[str]:
+    return [field.name for field in fields(ModelSpec) if field.name not in _STRUCTURED]

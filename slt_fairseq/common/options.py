@@ -15,17 +15,20 @@ def flag(name: str) -> str:
 
 
 def require_choice(config: Any, name: str, choices: Any) -> None:
-    if (value := getattr(config, name)) not in choices:
+    value = getattr(config, name)
+    if value not in choices:
         raise InputError(f"{flag(name)} must be one of {', '.join(choices)}, not {value!r}.")
 
 
 def require_at_least(config: Any, least: float, *names: str) -> None:
     for name in names:
-        if (value := getattr(config, name)) is not None and not value >= least:
+        value = getattr(config, name)
+        if value is not None and not value >= least:
             raise InputError(f"{flag(name)} must be at least {least}, not {value}.")
 
 
 def require_share(config: Any, *names: str) -> None:
     for name in names:
-        if (value := getattr(config, name)) is not None and not 0 <= value < 1:
+        value = getattr(config, name)
+        if value is not None and not 0 <= value < 1:
             raise InputError(f"{flag(name)} must be at least 0 and below 1, not {value}.")

@@ -29,9 +29,9 @@ def load_pickle(path: Path) -> Any:
     with located(path):
         try:
             with path.open("rb") as file:
-                return _DataUnpickler(
-                    gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-                ).load()
+                is_gzipped = file.peek(2).startswith(b"\x1f\x8b")
+                source = gzip.GzipFile(fileobj=file) if is_gzipped else file
+                return _DataUnpickler(source).load()
         except InputError:
             raise
         except FileNotFoundError as error:
@@ -47,7 +47,8 @@ class _DataUnpickler(pickle.Unpickler):
         if (module, name) not in _ALLOWED:
             shown = "os" if module in ("posix", "nt") else module
             raise InputError(
-                f"the pickle names {shown}.{name}, which could run code. Only arrays and text are read."
+                f"the pickle names {shown}.{name}, which could run code. "
+                "Only arrays and text are read."
             )
         return getattr(importlib.import_module(module), name)
 

@@ -47,7 +47,6 @@ class Batch:
     layout: Layout
     text: Symbols
     glosses: Symbols  # empty for clips without any
-    ctc_steps: np.ndarray  # the fewest steps in which CTC can spell each clip's glosses
     sentence_embeddings: Tensor | None  # (batch, teacher's width)
     teacher_text: Symbols | None  # for sequence-level distillation
     waitk: int | None
@@ -60,7 +59,6 @@ class Batch:
             Layout(sample["net_input"]["lengths"], frames.device),
             Symbols.of(sample["text"]),
             Symbols.of(sample["glosses"]),
-            sample["ctc_steps"],
             sample.get("sentence_embeddings"),
             Symbols.of(sample["teacher_text"]) if "teacher_text" in sample else None,
             sample.get("waitk"),

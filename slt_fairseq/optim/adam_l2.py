@@ -1,4 +1,4 @@
-"""Adam with L2 added to the gradient, as in both papers. fairseq's own `adam` decouples the decay."""
+"""Adam with L2 added to the gradient, as in both papers. fairseq's `adam` decouples the decay."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -7,7 +7,7 @@ from fairseq.dataclass import FairseqDataclass
 from fairseq.optim.lr_scheduler import FairseqLRScheduler, register_lr_scheduler
 from omegaconf import II
 
-from slt_fairseq.common.options import option
+from slt_fairseq.common.options import option, require_at_least, require_share
 
 
 @dataclass
@@ -20,24 +20,28 @@ class ValidationPlateauConfig(FairseqDataclass):
 
 @register_lr_scheduler("validation_plateau", dataclass=ValidationPlateauConfig)
 class ValidationPlateau(FairseqLRScheduler):
-    """Steps at each validation, where fairseq's own plateau steps once an epoch and forgets its count on resume."""
+    """Steps at each validation. fairseq's own steps once an epoch, and forgets at a restart."""
 
     def __init__(self, cfg: ValidationPlateauConfig, optimizer: Any) -> None:
         super().__init__(cfg, optimizer)
-        self.rate, self.stale = float(cfg.lr[0]), 0
+        require_share(cfg, "lr_shrink")
+        require_at_least(cfg, 0, "lr_patience", "warmup_updates")
+        self.rate = float(cfg.lr[0])
+        self.stale = 0  # validations since the last gain or cut
         self.best: float | None = None
-        optimizer.plateau = (
-            self  # the task sees validations and the optimiser, but never the scheduler
-        )
+        # The task sees validations and the optimiser, but never the scheduler.
+        optimizer.plateau = self
 
     def observe(self, quality: float) -> None:
         """Take one validation's result; higher is better."""
         if self.best is None or quality > self.best:
-            self.best, self.stale = quality, 0
+            self.best = quality
+            self.stale = 0
         elif self.stale < self.cfg.lr_patience:
             self.stale += 1
         else:
-            self.rate, self.stale = self.rate * self.cfg.lr_shrink, 0
+            self.rate *= self.cfg.lr_shrink
+            self.stale = 0
             self.step_update(self.updates)
 
     def step(self, epoch: int, val_loss: float | None = None) -> None:
@@ -53,8 +57,6 @@ class ValidationPlateau(FairseqLRScheduler):
         return {"best": self.best, "stale": self.stale, "rate": self.rate}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self.best, self.stale, self.rate = (
-            state_dict["best"],
-            state_dict["stale"],
-            state_dict["rate"],
-        )
+        self.best = state_dict["best"]
+        self.stale = state_dict["stale"]
+        self.rate = state_dict["rate"]

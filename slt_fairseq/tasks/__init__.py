@@ -1,4 +1,4 @@
-"""The `sign_to_text` task. fairseq imports this for `--user-dir`, and importing it registers the whole plugin."""
+"""The `sign_to_text` task. Importing this, as `--user-dir` does, registers the whole plugin."""
 
 import warnings
 
@@ -13,6 +13,7 @@ for _topic in (
 ):
     warnings.filterwarnings("ignore", message=f"(?s).*{_topic}")
 warnings.filterwarnings("ignore", message="'pin_memory' argument is set as true but no accelerator")
+warnings.filterwarnings("ignore", message=".*torch.cuda.amp.GradScaler")  # the task replaces it
 
 from slt_fairseq.criterions import ctc_distillation, label_smoothed_kt, prefix_distillation  # noqa: E402
 from slt_fairseq.models import architectures  # noqa: E402

@@ -1,7 +1,6 @@
 """A prepared split as a fairseq dataset."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,16 +15,31 @@ from slt_fairseq.metrics.quality import unit_of
 
 
 class SignDataset(FairseqDataset):
-    """All randomness comes from (seed, epoch, clip), so a resumed run sees what an unbroken one would."""
+    """All randomness comes from (seed, epoch, clip), so a restart changes nothing."""
 
     def __init__(
-        self, split: Split, corpus: Description, seed: int | None, time_stretch: float = 0.0
+        self,
+        split: Split,
+        corpus: Description,
+        seed: int | None,
+        time_stretch: float = 0.0,
+        bucket_batches: int = 0,
+        curriculum: int = 0,
     ) -> None:
-        """Without a seed the split is for evaluation: sorted by length, and unchanged."""
-        self.split, self.corpus, self.seed, self.time_stretch = split, corpus, seed, time_stretch
+        """Without a seed the split is for evaluation: sorted by length, and unchanged.
+
+        In the first `curriculum` epochs, training goes from short clips to long ones too.
+        """
+        self.split = split
+        self.corpus = corpus
+        self.seed = seed
+        self.time_stretch = time_stretch
+        self.bucket_batches = bucket_batches
+        self.curriculum = curriculum
         self.unit = unit_of(split.texts)
         self.epoch = 1
         self.teacher_tokens: list[list[int]] | None = None
+        self.resists_halving = False
 
     def __len__(self) -> int:
         return len(self.split)
@@ -41,7 +55,7 @@ class SignDataset(FairseqDataset):
         self.epoch = epoch
 
     def ordered_indices(self) -> np.ndarray:
-        if self.seed is None:
+        if self.seed is None or self.epoch <= self.curriculum:
             return np.argsort(self.split.lengths, kind="stable")
         return np.random.default_rng([self.seed, self.epoch]).permutation(len(self))
 
@@ -57,9 +71,11 @@ class SignDataset(FairseqDataset):
         max_sentences: int | None = None,
         **_: Any,
     ) -> list[list[int]]:
-        return batching.group(
-            indices.tolist(), self.split.lengths.tolist(), max_sentences, max_tokens
-        )
+        lengths = self.split.lengths
+        if self.bucket_batches:
+            clips = max_sentences or max(1, int((max_tokens or 0) / lengths.mean()))
+            indices = _sorted_in_pools(indices, lengths, self.bucket_batches * clips)
+        return batching.group(indices.tolist(), lengths.tolist(), max_sentences, max_tokens)
 
     def collater(self, indices: Sequence[int]) -> dict[str, Any]:
         if not indices:
@@ -68,27 +84,33 @@ class SignDataset(FairseqDataset):
         clips = [self._frames(index) for index in indices]
         text = pack_symbols([self.corpus.tokenizer.encode(entry.text) for entry in entries])
         glosses = [self.corpus.glosses.encode(entry.gloss.split()) for entry in entries]
+        frames = torch.from_numpy(np.concatenate(clips))
+        if self.resists_halving:
+            frames = frames.double()  # --fp16 rounds every float32 tensor in a batch
         sample = {
             "id": torch.tensor(indices),
             "nsentences": len(indices),
             "ntokens": len(text["symbols"]),
             "net_input": {
-                "frames": torch.from_numpy(np.concatenate(clips)),
+                "frames": frames,
                 "lengths": np.array([len(clip) for clip in clips]),
             },
             "text": text,
             "references": [entry.text for entry in entries],
             "unit": self.unit,
             "glosses": pack_symbols(glosses),
-            "ctc_steps": np.array(
-                [len(row) + sum(a == b for a, b in pairwise(row)) for row in glosses]
-            ),
         }
-        if (embeddings := self.split.sentence_embeddings) is not None:
+        embeddings = self.split.sentence_embeddings
+        if embeddings is not None:
             sample["sentence_embeddings"] = torch.from_numpy(np.array(embeddings[list(indices)]))
         if self.teacher_tokens is not None:
             sample["teacher_text"] = pack_symbols([self.teacher_tokens[index] for index in indices])
         return sample
+
+    @staticmethod
+    def restore_precision(sample: dict[str, Any]) -> None:
+        """Undo `resists_halving`, once fairseq has moved the batch to its device."""
+        sample["net_input"]["frames"] = sample["net_input"]["frames"].float()
 
     def _frames(self, index: int) -> np.ndarray:
         frames = self.split.frames(index)
@@ -96,3 +118,9 @@ class SignDataset(FairseqDataset):
             return frames
         random = np.random.default_rng([self.seed, self.epoch, index])
         return batching.stretch(frames, 1 + random.uniform(-self.time_stretch, self.time_stretch))
+
+
+def _sorted_in_pools(order: np.ndarray, lengths: np.ndarray, pool: int) -> np.ndarray:
+    """Sort each run of `pool` clips by length. fairseq then shuffles the batches."""
+    pools = np.arange(len(order)) // pool
+    return order[np.lexsort((lengths[order], pools))]

@@ -2,25 +2,25 @@
 
 import logging
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 from fairseq.data import Dictionary
 from fairseq.dataclass import FairseqDataclass
-from fairseq.dataclass.configs import GenerationConfig
 from fairseq.scoring import BaseScorer, register_scorer
+from omegaconf import OmegaConf
 
 from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.files import write_lines
-from slt_fairseq.common.options import flag, option
+from slt_fairseq.common.options import option
 from slt_fairseq.data.batch import Batch
 from slt_fairseq.data.prepared import Split
 from slt_fairseq.decoding.beam import Hypothesis, Search
 from slt_fairseq.decoding.offline import search_clips
-from slt_fairseq.decoding.policies import Policy
+from slt_fairseq.decoding.policies import Policy, WaitK, parse_policy
 from slt_fairseq.decoding.session import Session, advance
 from slt_fairseq.metrics import quality
 from slt_fairseq.text.tokenizer import SPACE
@@ -29,25 +29,46 @@ logger = logging.getLogger(__name__)
 
 # These stand for "the checkpoint's own", since fairseq's fields cannot be None.
 UNSET = {"beam": 0, "lenpen": math.nan, "max_len_b": -1}
-_HONOURED = {*UNSET, "_name", "nbest", "min_len", "unnormalized", "no_seed_provided"}
 
 
-def refuse_unsupported(run: Any) -> None:
-    defaults = GenerationConfig()
-    names = [field.name for field in fields(defaults) if field.name not in _HONOURED]
-    given = [name for name in names if run.generation[name] != getattr(defaults, name)]
-    given += [name for name in ("bpe", "tokenizer") if run[name]]
-    given += ["post_process"] if run.common_eval.post_process else []
-    given += ["num_shards"] if run.distributed_training.distributed_world_size > 1 else []
-    if given:
-        raise InputError(
-            f"sign_to_text does not support {flag(given[0])}. Its search takes --beam, --nbest, --lenpen, "
-            "--unnormalized, --min-len and --max-len-b."
-        )
-    if ":" in run.common_eval.path:
-        raise InputError(
-            "sign_to_text does not support ensembles. `slt average` makes one checkpoint of several."
-        )
+def build_generator(task: Any, models: list[Any], flags: Any) -> "Generator":
+    """`flags` are fairseq's generation settings."""
+    cfg = task.cfg
+    search = search_from(flags, task.spec, cfg.search_ctc_weight)
+    revises = cfg.whole_sentence_beam
+    if len(models) > 1:
+        raise InputError("sign_to_text does not support ensembles.")
+    if cfg.policy and (task.lags or not task.spec.simultaneous):
+        raise InputError("--policy takes the place of --waitk, and needs a simultaneous model.")
+    if len(task.lags) > 1 or (revises and not task.lags):
+        raise InputError("translating takes one value of --waitk. `slt curve` runs several.")
+    policy = None
+    if cfg.policy:
+        policy = parse_policy(cfg.policy)
+    elif task.lags and not revises:
+        policy = WaitK(task.lags[0])
+    if policy:
+        policy.check_fits(models[0].network)
+    if policy and search.nbest > 1:
+        raise InputError("a stream has one translation, so --nbest does not go with --waitk.")
+    flags.beam = search.beam
+    note = ""
+    if revises:
+        note = "(whole-sentence beam: it can revise words, so this is not simultaneous)"
+    if task.run.scoring is None or task.run.scoring._name == "bleu":
+        task.run.scoring = OmegaConf.create({"_name": "slt", "score_note": note})
+    if cfg.precision == "bfloat16":
+        models[0].bfloat16()
+    results = task.run.common_eval.results_path
+    return Generator(
+        search,
+        task.spec,
+        task.target_dictionary,
+        task.dataset(task.run.dataset.gen_subset).split,
+        Path(results) if results else None,
+        policy=policy,
+        masks=task.lags[0] if revises else None,
+    )
 
 
 def search_from(flags: Any, spec: ModelSpec, ctc_weight: float | None = None) -> Search:

@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+from typing import Any
 
 import torch
 
@@ -29,9 +30,20 @@ def training_autocast(
 
 
 def keep_freed_memory() -> None:
-    """Stop glibc from returning each step's tensors to the system, only to fault them in again at the next."""
+    """Stop glibc from giving back each step's memory, only to fault it in again at the next."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
+        trim_threshold = -1
+        mmap_threshold = -3
         libc = ctypes.CDLL(None)
         libc.mallopt(trim_threshold, 2**30)
         libc.mallopt(mmap_threshold, 2**25)
+
+
+def choose_gradient_exchange(distributed: Any, device: torch.device) -> None:
+    """Make fairseq's default way of training in several processes work for every model."""
+    if distributed.distributed_world_size == 1:
+        return
+    if device.type == "cpu":
+        distributed.ddp_backend = "legacy_ddp"  # fairseq sets up the other for GPUs alone
+    # Which heads get a gradient depends on the losses' weights, and on each batch's glosses.
+    distributed.find_unused_parameters = True

@@ -35,7 +35,6 @@ def batch(waitk):
         "net_input": {"frames": frames, "lengths": torch.tensor(lengths).numpy()},
         "text": pack_symbols([[4, 5, 6, 2], [7, 5, 4, 8, 6, 2]]),
         "glosses": pack_symbols([[4, 5], [6, 4, 5]]),
-        "ctc_steps": None,
         "waitk": waitk,
     }
     return Batch.of(sample)

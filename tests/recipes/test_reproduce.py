@@ -57,7 +57,7 @@ def test_every_row_builds(name, size, data, tmp_path):
     from fairseq.models import MODEL_DATACLASS_REGISTRY, MODEL_REGISTRY
 
     import slt_fairseq.tasks  # noqa: F401
-    from slt_fairseq.checkpoint.spec import network_config
+    from slt_fairseq.checkpoint.configs import network_config
     from slt_fairseq.nn.config import Sizes
     from slt_fairseq.nn.simultaneous import build_network
 
@@ -71,7 +71,9 @@ def test_every_row_builds(name, size, data, tmp_path):
         assert simultaneous == (bool(table.lags) and not row.offline)
         settings = OmegaConf.merge(MODEL_DATACLASS_REGISTRY[arch], each.settings["model"])
         with torch.device("meta"):
-            network = build_network(network_config(settings, simultaneous), Sizes(12, 80, 30, 20))
+            network = build_network(
+                network_config(settings, MODEL_DATACLASS_REGISTRY[arch]), Sizes(12, 80, 30, 20)
+            )
         assert network.config.embed_dim == {"paper": 512, "small": 192}[size]
 
 

@@ -31,16 +31,16 @@ FLAGS += [
 ]
 
 KILL_IN_COPY = """
-import os, shutil, signal
-copy, seen = shutil.copyfile, []
-def torn(source, target):
-    seen.extend([target] if str(target).endswith({name!r}) else [])
-    copy(source, target)
+import os, signal
+replace, seen = os.replace, []
+def killed(draft, target):
+    if str(target).endswith({name!r}):
+        seen.append(target)
     if len(seen) == {count}:
-        os.truncate(target, os.path.getsize(target) // 2)
+        os.truncate(draft, os.path.getsize(draft) // 2)
         os.kill(os.getpid(), signal.SIGKILL)
-    return target
-shutil.copyfile = torn
+    replace(draft, target)
+os.replace = killed
 """
 KILL_IN_STEP = """
 import os, signal, torch

@@ -1,0 +1,91 @@
+"""Averaging the checkpoints of one training."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from slt_fairseq.checkpoint.reading import Checkpoint
+from slt_fairseq.checkpoint.writing import write_checkpoint
+from slt_fairseq.common.errors import InputError, located
+from slt_fairseq.common.files import claimed
+
+NEWEST = 5  # checkpoints taken from a folder
+_SAVED_BY_TRAINING = re.compile(r"checkpoint(\d+|_\d+_\d+|_last|\.best_.*)\.pt")
+
+
+def average_checkpoints(
+    paths: Iterable[Path | str], out: Path | str, overwrite: bool = False
+) -> list[Path]:
+    """Write the mean of the weights of one training's checkpoints, and return those used.
+
+    A folder stands for the five newest checkpoints in it. The search settings are those of the
+    first checkpoint.
+    """
+    files = [file for path in paths for file in _files_at(Path(path))]
+    with claimed(out, inputs=files, overwrite=overwrite):
+        checkpoints = [Checkpoint(file) for file in files]
+        if len({checkpoint.path.resolve() for checkpoint in checkpoints}) < 2:
+            raise InputError(
+                "an average takes at least two checkpoints. "
+                "To keep more of them, train with --keep-interval-updates 5."
+            )
+        first = checkpoints[0]
+        for other in checkpoints[1:]:
+            with located(f"{other.path} does not match {first.path}"):
+                _require_same_run(first, other)
+        base = dict(first.state)
+        base.pop("last_optimizer_state", None)  # it belongs to none of the averaged weights
+        write_checkpoint(out, first.spec, _mean_weights(checkpoints), base)
+    return files
+
+
+def _files_at(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    saved = [file for file in sorted(path.iterdir()) if _SAVED_BY_TRAINING.fullmatch(file.name)]
+    by_update = {Checkpoint(file).updates: file for file in saved}
+    newest = sorted(by_update, reverse=True)[:NEWEST]
+    return [by_update[update] for update in newest]
+
+
+def _require_same_run(first: Checkpoint, other: Checkpoint) -> None:
+    other.spec.corpus.require_same_interface(first.spec.corpus)
+    if other.spec.config != first.spec.config or other.spec.sizes != first.spec.sizes:
+        raise InputError("it is another model.")
+    if first.run_id and other.run_id:
+        is_same = first.run_id == other.run_id
+    else:
+        is_same = _marks(first) == _marks(other)
+    if not is_same:
+        raise InputError(
+            "it comes from another training, and the mean of two trainings' weights translates "
+            "nothing. To combine them, use an ensemble: fairseq-generate --path A.pt:B.pt."
+        )
+
+
+def _marks(checkpoint: Checkpoint) -> list[Any]:
+    """What tells trainings apart where they have no id."""
+    run = checkpoint.state["cfg"]
+    return [
+        checkpoint.spec.corpus.fingerprint,
+        run["common"]["seed"],
+        run["optimization"]["lr"],
+        run["criterion"]["_name"],
+        run["task"].get("waitk"),
+        Path(run["checkpoint"]["save_dir"]).name,
+    ]
+
+
+def _mean_weights(checkpoints: list[Checkpoint]) -> dict[str, torch.Tensor]:
+    versions = [checkpoint.weights() for checkpoint in checkpoints]
+    mean = dict(versions[0])
+    for name, value in mean.items():
+        if value.is_floating_point():
+            stacked = torch.stack([weights[name].double() for weights in versions])
+            mean[name] = stacked.mean(0).to(value)
+    for checkpoint in checkpoints:
+        checkpoint.require_intact()
+    return mean
