@@ -24,17 +24,16 @@ def require_keeps_to_sight(kind: type[SelfAttention], config: NetworkConfig) -> 
         for weight in attention.parameters():  # a gate that starts shut would hide a leak
             weight.add_(torch.randn_like(weight), alpha=0.02)
         clip = torch.randn(_FRAMES, config.embed_dim)
+        must_stream = isinstance(config, SimultaneousConfig) and kind.streams
+        if must_stream and _sees_the_future(attention, clip):
+            raise InputError(
+                f"--attention {config.attention} looks at later frames, which a stream does not "
+                f"have yet. {_ADVICE} If it cannot, set `streams = False`."
+            )
         if _depends_on_batch(attention, clip):
             raise InputError(
                 f"--attention {config.attention} reads padding or other clips, so a clip's "
                 f"translation would depend on its batch. {_ADVICE}"
-            )
-        if not isinstance(config, SimultaneousConfig) or not kind.streams:
-            return
-        if _sees_the_future(attention, clip):
-            raise InputError(
-                f"--attention {config.attention} looks at later frames, which a stream does not "
-                f"have yet. {_ADVICE} If it cannot, set `streams = False`."
             )
 
 

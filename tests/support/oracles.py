@@ -1,6 +1,7 @@
 """The papers' equations, written as literal loops."""
 
 import math
+from collections import defaultdict
 
 import torch
 
@@ -65,3 +66,27 @@ def average_lagging(delays, duration, reference_length):
 
 def average_proportion(delays, duration, reference_length):
     return sum(delays) / (duration * reference_length)
+
+
+def ctc_likelihood(probs, labels):
+    """The summed probability of all paths that spell `labels`. Symbol 0 is the blank."""
+    paths = {((), 0): 1.0}  # by what they have spelled, and their last symbol
+    for row in probs:
+        longer = defaultdict(float)
+        for (spelled, last), probability in paths.items():
+            for symbol, share in enumerate(row):
+                text = spelled if symbol in (0, last) else (*spelled, symbol)
+                if list(text) == labels[: len(text)]:
+                    longer[text, symbol] += probability * share
+        paths = longer
+    return sum(probability for (text, _), probability in paths.items() if list(text) == labels)
+
+
+def prefix_horizons(segments, tokens, start_draw, slope_draw):
+    """How many steps each token sees. segments: each step's. The draws are from 0 to 1."""
+    horizons = []
+    for token in range(tokens):
+        share = (-0.1 + 0.7 * start_draw) + (0.4 + slope_draw) * token / tokens
+        seen = max(1, math.ceil(share * (segments[-1] + 1)))
+        horizons.append(sum(segment < seen for segment in segments))
+    return horizons
