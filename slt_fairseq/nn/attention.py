@@ -178,8 +178,10 @@ class CrossAttention(nn.Module):
         """(tokens, width) → (tokens, width). `pairs` come from `project`."""
         q = split_heads(self.q(x), layout, 1, self.heads).squeeze(0)
         k, v = pairs.unbind()
-        rate = self.rate if self.training else 0.0
-        return self.out(merge_heads(dense_attention(q, k, v, sight, rate), layout))
+        return self.out(merge_heads(self.attend(q, k, v, sight), layout))
+
+    def attend(self, q: Tensor, k: Tensor, v: Tensor, sight: Sight) -> Tensor:
+        return dense_attention(q, k, v, sight, self.rate if self.training else 0.0)
 
     def extend(self, x: Tensor, sources: Sequence[Tensor]) -> Tensor:
         """The same for one token of each stream, which sees all of that stream's pairs."""
@@ -187,5 +189,5 @@ class CrossAttention(nn.Module):
         outputs = []
         for q, pairs in zip(queries, sources):
             k, v = pairs.unbind()
-            outputs.append(dense_attention(q[0], k, v, Sight()))
+            outputs.append(self.attend(q[0], k, v, Sight()))
         return self.out(_merge_streams(outputs))

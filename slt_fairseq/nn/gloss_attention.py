@@ -11,7 +11,7 @@ from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig
 from slt_fairseq.nn.dropout import dropout
 from slt_fairseq.nn.linear import xavier_linear
 from slt_fairseq.nn.precision import full_precision
-from slt_fairseq.nn.sparse import scores_at, weighted_sum
+from slt_fairseq.nn.sparse import at_least_float32, scores_at, weighted_sum
 
 
 @register_attention("gloss")
@@ -48,10 +48,11 @@ class GlossAttention(SelfAttention):
         return weighted_sum(torch.cat([on_low, on_high]).movedim(0, -1), v, neighbours)
 
     def _offsets(self, q: Tensor) -> Tensor:
-        """(batch, heads, frames, window), in float32 whatever the precision of the rest."""
+        """(batch, heads, frames, window), in float32 or wider whatever the precision of the rest."""
         with full_precision(q):
-            whole_query = q.transpose(1, 2).flatten(2).float()
-            offsets = F.linear(whole_query, self.offsets.weight.float(), self.offsets.bias.float())
+            whole_query = at_least_float32(q.transpose(1, 2).flatten(2))
+            weight = self.offsets.weight.to(whole_query.dtype)
+            offsets = F.linear(whole_query, weight, self.offsets.bias.to(whole_query.dtype))
         return offsets.unflatten(-1, (self.heads, self.window)).transpose(1, 2).contiguous()
 
     def _neighbours(self, whole_offsets: Tensor, k: Tensor, sight: Sight) -> Tensor:
