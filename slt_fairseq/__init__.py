@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from slt_fairseq.common.errors import InputError
 
 if TYPE_CHECKING:
-    from slt_fairseq.inference.translator import Stream, Translator, Word
+    from slt_fairseq.inference.translator import Stream, Translation, Translator, Word
 
-__all__ = ["InputError", "Stream", "Translator", "Word"]
+__all__ = ["InputError", "Stream", "Translation", "Translator", "Word"]
 
 
 def __getattr__(name: str) -> Any:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from slt_fairseq.common.errors import exit_on_bad_input
 from slt_fairseq.common.extensions import import_user_module
+from slt_fairseq.common.notices import notices_on_standard_error
 
 COMMANDS = {
     "extract": "turn videos or poses into cached features",
@@ -39,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, as in the files we write
-    with exit_on_bad_input():
+    with exit_on_bad_input(), notices_on_standard_error():
         if getattr(args, "user_dir", None):
             import_user_module(args.user_dir)
         args.run(args)

@@ -43,6 +43,9 @@ def add_decoding_arguments(parser: ArgumentParser) -> None:
         metavar="SPEC",
         help="stream by a policy, such as waitk:2,rate=2 or adaptive:0.2",
     )
+    parser.add_argument(
+        "--live", action="store_true", help="stream by the policy that the checkpoint holds"
+    )
     add_search_arguments(parser)
     parser.add_argument(
         "--ctc-weight",
@@ -50,6 +53,12 @@ def add_decoding_arguments(parser: ArgumentParser) -> None:
         metavar="W",
         help="the CTC head's share of each token's score, from 0 to 1 (default: the model's)",
     )
+
+
+def decoding_options(args: Namespace) -> dict[str, Any]:
+    """The flags of `add_decoding_arguments`, as keywords for `Translator.run` and `.stream`."""
+    names = ("waitk", "policy", "live", "beam", "lenpen", "ctc_weight")
+    return {name: getattr(args, name) for name in names}
 
 
 def chosen_policy(args: Namespace) -> str | None:

@@ -25,6 +25,7 @@ class Search:
     nbest: int = 1
     ctc_weight: float = 0.0  # the CTC head's share of each token's score
     spelling: tuple[int, ...] = field(default=(), repr=False)  # each token's CTC symbol
+    glosses: bool = False  # search the CTC head's glosses, and leave out the decoder
 
     def __post_init__(self) -> None:
         if not isinstance(self.beam, int | np.integer) or not 1 <= self.beam <= MAX_BEAM:
@@ -55,6 +56,7 @@ class Hypothesis:
     tokens: list[int]  # ends with EOS
     log_probs: list[float]  # one a token
     score: float
+    spans: tuple[tuple[int, int], ...] = ()  # of glosses: each one's first frame, and its end
 
 
 def beam_search(

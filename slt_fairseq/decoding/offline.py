@@ -9,6 +9,7 @@ from torch import Tensor
 
 from slt_fairseq.decoding.beam import Hypothesis, Search, beam_search
 from slt_fairseq.decoding.ctc_prefix import CtcPrefixScorer, JointScorer
+from slt_fairseq.decoding.glosses import search_glosses
 from slt_fairseq.decoding.scorers import DecoderScorer, EnsembleScorer, Scorer
 from slt_fairseq.nn.attention import Sight
 from slt_fairseq.nn.decoder import DecoderState
@@ -31,8 +32,18 @@ def translate_clips(
     network: Network, clips: Sequence[np.ndarray], search: Search
 ) -> list[Hypothesis]:
     """The best hypothesis of each clip in one batch."""
-    encoding = encode_clips(network, clips)
-    return [found[0] for found in search_clips(network, encoding, search)]
+    return [found[0] for found in search_batch([network], clips, search)]
+
+
+def search_batch(
+    networks: Sequence[Network],
+    clips: Sequence[np.ndarray],
+    search: Search,
+    waitk: int | None = None,
+) -> list[list[Hypothesis]]:
+    """Encode (frames, width) clips with each network of an ensemble, and search them."""
+    encodings = [encode_clips(network, clips, waitk) for network in networks]
+    return search_together(networks, encodings, search)
 
 
 def search_clips(network: Network, encoding: Encoding, search: Search) -> list[list[Hypothesis]]:
@@ -48,6 +59,8 @@ def search_together(
     networks: Sequence[Network], encodings: Sequence[Encoding], search: Search
 ) -> list[list[Hypothesis]]:
     """`search_clips` for an ensemble. Each network brings its own encoding of the same clips."""
+    if search.glosses:
+        return search_glosses(networks, encodings, search)
     members = [_clip_scorer(*member, search) for member in zip(networks, encodings)]
     return beam_search(EnsembleScorer(members), encodings[0].layout.batch, search)
 

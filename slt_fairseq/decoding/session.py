@@ -16,7 +16,7 @@ from torch import Tensor
 from slt_fairseq.data.batching import by_length
 from slt_fairseq.decoding.beam import Hypothesis, Search
 from slt_fairseq.decoding.incremental import Reading, read_arrived, reveal_open_segments
-from slt_fairseq.decoding.offline import finish_sentences, translate_clips
+from slt_fairseq.decoding.offline import finish_sentences, search_batch
 from slt_fairseq.decoding.policies import Moment, Policy, Prediction
 from slt_fairseq.decoding.scorers import next_log_probs
 from slt_fairseq.nn.network import Network
@@ -30,14 +30,17 @@ _SESSIONS_AT_ONCE = 64
 class WholeSentence:
     """One sentence, of which nothing is written until it has ended. Any network can do this."""
 
-    def __init__(self, network: Network, search: Search) -> None:
+    def __init__(self, network: Network, search: Search, others: Sequence[Network] = ()) -> None:
+        """`others` are the further members of an ensemble."""
         self.network = network
+        self.networks = (network, *others)
         self.search = search
         self.tokens: list[int] = []
         self.log_probs: list[float] = []  # one a token; once done, also that of the sentence's end
         self.frames_read: list[int] = []  # when each token was written, for those before the end
         self.ended = False
         self.done = False
+        self.found: list[Hypothesis] = []  # the best whole sentences, once it is done
         self._frames: list[Tensor] = []
 
     def push(self, frames: Tensor) -> None:
@@ -54,12 +57,13 @@ class WholeSentence:
 
     def hypothesis(self) -> Hypothesis:
         """The whole sentence, once it is done."""
-        score = sum(self.log_probs) / self.search.penalty(len(self.log_probs))
-        return Hypothesis([*self.tokens, EOS], self.log_probs, score)
+        return self.found[0]
 
     def complete(self, rest: Hypothesis) -> None:
         self.tokens += rest.tokens[:-1]
         self.log_probs += rest.log_probs
+        score = sum(self.log_probs) / self.search.penalty(len(self.log_probs))
+        self.found = [Hypothesis([*self.tokens, EOS], self.log_probs, score)]
         self.done = True
 
     @classmethod
@@ -69,9 +73,10 @@ class WholeSentence:
         clips = [torch.cat(session._frames).cpu().numpy() for session in ended]
         for batch in by_length([len(clip) for clip in clips]):
             chosen = [clips[index] for index in batch]
-            found = translate_clips(ended[0].network, chosen, ended[0].search)
-            for index, best in zip(batch, found):
-                ended[index].complete(best)
+            found = search_batch(ended[0].networks, chosen, ended[0].search)
+            for index, hypotheses in zip(batch, found):
+                ended[index].complete(hypotheses[0])
+                ended[index].found = hypotheses
 
 
 class _PredictionNeeded(BaseException):
@@ -164,7 +169,7 @@ def advance(sessions: Iterable[WholeSentence]) -> None:
         # A search holds a table as long as the vocabulary, which is slow to hash.
         search = session.search
         settings = (search.beam, search.lenpen, search.min_len, search.max_len, search.ctc_weight)
-        return type(session), session.network, settings
+        return type(session), session.networks, settings, search.nbest, search.glosses
 
     unfinished = [session for session in sessions if not session.done]
     for group in _grouped(unfinished, kind):

@@ -9,17 +9,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.decoding.session import WholeSentence, advance
+from slt_fairseq.inference.plan import Plan
+from slt_fairseq.inference.results import Sentence, Word
 from slt_fairseq.sentences.cutter import Event, SentenceCutter
-
-
-@dataclass(frozen=True)
-class Word:
-    text: str  # a character, for a language without spaces
-    time_ms: float  # how much of the recording had been read when it was committed
-    sentence_ms: float = 0.0  # when its sentence began, which also tells sentences apart
 
 
 @dataclass
@@ -33,6 +27,12 @@ class _Sentence:
     tokens_seen: int = 0
     words_committed: int = 0
 
+    def commit(self, words: list[Word]) -> list[Word]:
+        """Of all its whole words so far, those that are new."""
+        new = words[self.words_committed :]
+        self.words_committed += len(new)
+        return new
+
 
 class Stream:
     """Commits whole words, and never takes one back. It keeps nothing of a finished sentence.
@@ -43,17 +43,17 @@ class Stream:
 
     def __init__(
         self,
-        new_session: Callable[[], WholeSentence],
-        spec: ModelSpec,
-        device: torch.device,
+        plan: Plan,
         cutter: SentenceCutter | None = None,
         any_length: bool = False,
     ) -> None:
         self.finished = False
         self.frames = 0  # read so far
-        self._new_session = new_session
-        self._spec = spec
-        self._device = device
+        self.on_sentence: Callable[[Sentence], None] | None = None  # is handed each as it ends
+        self._new_session = plan.new_session
+        self._spec = plan.spec
+        self._wording = plan.wording
+        self._device = plan.device
         self._cutter = cutter
         self._any_length = any_length
         self._sentences: deque[_Sentence] = deque()  # with words still to commit
@@ -149,31 +149,38 @@ class Stream:
         self._draft = None
         words = []
         for sentence in self._sentences:
-            session = sentence.session
-            for frames, tokens in groupby(session.frames_read[sentence.tokens_seen :]):
-                sentence.tokens_seen += len(list(tokens))
-                written = session.tokens[: sentence.tokens_seen]
-                words += self._commit(sentence, written, sentence.arrivals[frames - 1], ended=False)
-            if session.done:
-                words += self._commit(sentence, session.tokens, sentence.end, ended=True)
+            words += self._written_meanwhile(sentence)
+            if sentence.session.done:
+                words += self._last_words(sentence)
         while self._sentences and self._sentences[0].session.done:
             self._sentences.popleft()
         return words
 
-    def _commit(self, sentence: _Sentence, tokens: list[int], time: int, ended: bool) -> list[Word]:
-        corpus = self._spec.corpus
-        texts = corpus.tokenizer.whole_words(tokens, ended)[sentence.words_committed :]
-        sentence.words_committed += len(texts)
-        time_ms = corpus.features.time_ms(time)
-        sentence_ms = sentence.start * corpus.features.frame_ms
-        return [Word(text, time_ms, sentence_ms) for text in texts]
+    def _written_meanwhile(self, sentence: _Sentence) -> list[Word]:
+        """Each word gets the time of the frame that completed it, however frames were chunked."""
+        session = sentence.session
+        words = []
+        for frames, tokens in groupby(session.frames_read[sentence.tokens_seen :]):
+            sentence.tokens_seen += len(list(tokens))
+            written = session.tokens[: sentence.tokens_seen]
+            read = sentence.arrivals[frames - 1]
+            whole = self._wording.words(written, session.log_probs, False, sentence.start, read)
+            words += sentence.commit(whole)
+        return words
+
+    def _last_words(self, sentence: _Sentence) -> list[Word]:
+        found = sentence.session.found
+        signed = range(sentence.start, sentence.start + len(sentence.arrivals))
+        if self.on_sentence is not None:
+            self.on_sentence(self._wording.sentence(found, signed))
+        return sentence.commit(self._wording.final_words(found[0], signed, sentence.end))
 
     def _guess(self) -> list[str]:
         sentence = self._open_sentence()
         if sentence is None:
             return []
         tokens = sentence.session.tokens + sentence.session.draft()
-        words = self._spec.corpus.tokenizer.whole_words(tokens, ended=True)
+        words = self._wording.tokenizer.whole_words(tokens, ended=True)
         return words[sentence.words_committed :]
 
 

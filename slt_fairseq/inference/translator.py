@@ -1,7 +1,8 @@
 """Translating from Python, with nothing but a checkpoint."""
 
+import logging
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -11,90 +12,136 @@ import torch
 
 from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.checkpoint.spec import ModelSpec
-from slt_fairseq.common.errors import InputError, located
+from slt_fairseq.common.devices import choose_device
+from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.extensions import import_user_module
-from slt_fairseq.data.batching import by_length
-from slt_fairseq.decoding.offline import translate_clips
-from slt_fairseq.decoding.policies import Policy, WaitK, parse_policy
-from slt_fairseq.decoding.session import Session, WholeSentence
+from slt_fairseq.decoding.policies import Policy
+from slt_fairseq.features.glosses import gloss_frames
 from slt_fairseq.features.reader import ClipReader, ReadOptions
-from slt_fairseq.inference.stream import Stream, Word
+from slt_fairseq.inference.ensemble import Location, member_paths, require_compatible
+from slt_fairseq.inference.inputs import Input, InputOpener
+from slt_fairseq.inference.pipeline import Pipeline, Progress
+from slt_fairseq.inference.plan import Plan, Settings
+from slt_fairseq.inference.results import Gloss, Translation, Word
+from slt_fairseq.inference.stream import Stream
+from slt_fairseq.inference.two_stage import translate_glosses
 from slt_fairseq.nn.network import Network
-from slt_fairseq.nn.simultaneous import SimultaneousNetwork
 from slt_fairseq.sentences.cutter import SentenceCutter
 from slt_fairseq.sentences.finder import SentenceFinder
 
-__all__ = ["Stream", "Translator", "Word"]
-Location = str | os.PathLike[str]
+__all__ = ["Stream", "Translation", "Translator", "Word"]
+
+logger = logging.getLogger(__name__)
 
 
 class Translator:
+    """One model, or an ensemble. `network` and `spec` are those of the first member."""
+
     def __init__(
-        self, network: Network, spec: ModelSpec, options: ReadOptions | None = None
+        self,
+        network: Network,
+        spec: ModelSpec,
+        options: ReadOptions | None = None,
+        others: Sequence[tuple[Network, ModelSpec]] = (),
     ) -> None:
-        self.network, self.spec = network, spec
+        self.network = network
+        self.spec = spec
+        self.others = others
+        self.paths: list[Path] = []  # of the checkpoints, which no output may replace
         self.reader = ClipReader.of_model(spec.corpus.features, options)
+        self._opener = InputOpener(spec.corpus.features, self.reader)
 
     @classmethod
     def load(
         cls,
-        path: Location,
+        path: Location | Sequence[Location],
         device: str | None = None,
         dtype: torch.dtype = torch.float32,
         user_dir: Location | None = None,
         **reading: Any,
     ) -> "Translator":
-        """Uses the GPU if there is one. Below float32, the text can depend on the batch.
+        """Open a checkpoint, or an ensemble given as a list or as "a.pt:b.pt".
 
-        `reading` takes frame_encoder, source_fps and crop, as `slt translate` does.
+        Uses the GPU if there is one. Below float32, the text can depend on the batch.
+        `reading` takes the options of `slt translate` for recordings, such as `crop`.
         """
         if user_dir is not None:
             import_user_module(user_dir)
-        checkpoint = Checkpoint(Path(path))
-        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-        return cls(checkpoint.network().to(device, dtype), checkpoint.spec, ReadOptions(**reading))
+        chosen = choose_device(device or "auto")
+        names = member_paths(path)
+        checkpoints = [Checkpoint(name) for name in names]
+        require_compatible([checkpoint.spec for checkpoint in checkpoints], names)
+        first, *others = [
+            (checkpoint.network().to(chosen, dtype), checkpoint.spec) for checkpoint in checkpoints
+        ]
+        translator = cls(*first, ReadOptions(**reading), others)
+        translator.paths = [checkpoint.path for checkpoint in checkpoints]
+        return translator
 
     def translate(
         self,
-        clips: Sequence[Any],
+        clips: Iterable[Any],
         beam: int | None = None,
         lenpen: float | None = None,
         waitk: int | None = None,
         policy: str | Policy | None = None,
         endless: bool | None = None,
-        ctc_weight: float | None = None,
+        **settings: Any,
     ) -> list[str]:
-        """Translate (frames, width) arrays or files. With `waitk` or `policy`, each text is what a stream commits.
+        """The text of each clip, as `run` finds it. A bad clip raises an `InputError`."""
+        if settings.get("nbest", 1) != 1:
+            raise InputError("translate gives one text a clip. For n-best lists, use run.")
+        settings.update(beam=beam, lenpen=lenpen, waitk=waitk, policy=policy)
+        texts = []
+        for result in self.run(clips, endless=endless, **settings):
+            if result.error:
+                raise InputError(result.error)
+            if result.notice:
+                logger.warning("%s: %s", result.name, result.notice)
+            texts.append(result.text)
+        return texts
 
-        By default a clip much longer than the training clips is split into sentences, or refused if it cannot be.
+    def run(
+        self,
+        clips: Iterable[Any],
+        *,
+        endless: bool | None = None,
+        then: "Translator | None" = None,
+        **settings: Any,
+    ) -> Iterator[Translation]:
+        """Translate (frames, width) arrays or files, and yield a result for each, in order.
+
+        A bad clip gets a result with an `error`. `settings` are the fields of `Settings`, and bad
+        ones raise at once. A clip much longer than the training clips is split into sentences,
+        unless `endless` says otherwise. With `then`, this model recognises glosses, and that one
+        translates them, by `settings`.
+        """
+        steps = self.steps(clips, endless=endless, then=then, **settings)
+        return (step.translation for step in steps if step.is_done)
+
+    def steps(
+        self,
+        clips: Iterable[Any],
+        *,
+        endless: bool | None = None,
+        then: "Translator | None" = None,
+        every_chunk: bool = False,
+        **settings: Any,
+    ) -> Iterator[Progress]:
+        """`run`, which also yields after each chunk of a clip that is streamed as it is read.
+
+        With `every_chunk`, all clips are read that way. The caller may stop at any step.
         """
         if isinstance(clips, str | os.PathLike) or getattr(clips, "ndim", None) == 2:
             raise InputError("translate takes a list of clips. For one clip, pass [clip].")
-        frames = [self.frames(clip, f"clip {number}") for number, clip in enumerate(clips)]
-        splits = []
-        for number, clip in enumerate(frames):
-            with located(
-                clips[number] if isinstance(clips[number], str | os.PathLike) else f"clip {number}"
-            ):
-                splits.append(self.spec.should_split(len(clip), endless))
-        texts = {
-            number: self.join(
-                self.stream(waitk, policy, beam, lenpen, split, ctc_weight).replay(clip)
-            )
-            for number, (clip, split) in enumerate(zip(frames, splits))
-            if split or waitk is not None or policy is not None
-        }
-        whole, search = (
-            [number for number in range(len(frames)) if number not in texts],
-            self.spec.search(beam, lenpen, ctc_weight),
-        )
-        for batch in by_length([len(frames[number]) for number in whole]):
-            numbers = [whole[index] for index in batch]
-            for number, found in zip(
-                numbers, translate_clips(self.network, [frames[n] for n in numbers], search)
-            ):
-                texts[number] = self.spec.corpus.tokenizer.decode(found.tokens)
-        return [texts[number] for number in range(len(frames))]
+        if then is not None:
+            results = self._run_in_two_stages(clips, endless, then, settings)
+            return (Progress(result, is_done=True) for result in results)
+        plan = self.plan(**settings)
+        new_stream = partial(self._new_stream, plan)
+        new_stream(endless)  # refuses to split without a sentence finder
+        inputs = (self._opener.one(clip, f"clip {number}") for number, clip in enumerate(clips))
+        return Pipeline(plan, new_stream, endless, every_chunk).run(inputs)
 
     def stream(
         self,
@@ -103,52 +150,69 @@ class Translator:
         beam: int | None = None,
         lenpen: float | None = None,
         endless: bool | None = None,
-        ctc_weight: float | None = None,
+        **settings: Any,
     ) -> Stream:
         """Start a stream of one sentence or, if `endless`, of any number.
 
-        Without `waitk` or `policy`, words come when their sentence ends. The beam only chooses those words.
-        `endless=False` lifts the limit on how much longer than the training clips the one sentence may be.
+        Without `waitk`, `policy` or `live`, words come when their sentence ends. The beam only
+        chooses the words that come then. `endless=False` lifts the limit on how much longer than
+        the training clips the one sentence may be.
         """
-        search = self.spec.search(beam, lenpen, ctc_weight)
-        new_session: Callable[[], Session | WholeSentence] = partial(
-            WholeSentence, self.network, search
-        )
-        if waitk is not None and policy is not None:
-            raise InputError("give waitk or policy, not both.")
-        if waitk is not None or policy is not None:
-            if not isinstance(self.network, SimultaneousNetwork):
-                raise InputError(
-                    "--waitk needs a simultaneous model such as simulslt, but this one reads whole clips."
-                )
-            chosen = parse_policy(policy) if isinstance(policy, str) else policy or WaitK(waitk)  # type: ignore[arg-type]
-            chosen.check_fits(self.network)
-            new_session = partial(Session, self.network, chosen, search)
-        cutter = SentenceCutter(self._finder, self.spec.longest_clip) if endless else None
-        return Stream(new_session, self.spec, self._device, cutter, any_length=endless is False)
+        plan = self.plan(waitk=waitk, policy=policy, beam=beam, lenpen=lenpen, **settings)
+        return self._new_stream(plan, endless)
+
+    def plan(self, **settings: Any) -> Plan:
+        """Check these settings, and fill in the checkpoint's own."""
+        networks, specs = zip((self.network, self.spec), *self.others)
+        return Plan.of(networks, specs, Settings(**settings))
 
     def join(self, words: Iterable[Word]) -> str:
-        return ("" if self.spec.corpus.tokenizer.unspaced else " ").join(
-            word.text for word in words
-        )
+        words = list(words)
+        are_glosses = any(isinstance(word, Gloss) for word in words)
+        separator = "" if self.spec.corpus.tokenizer.unspaced and not are_glosses else " "
+        return separator.join(word.text for word in words)
 
     def frames(self, clip: Any, name: str = "the clip") -> np.ndarray:
-        """The (frames, width) features that the model gets for an array or a file."""
+        """The (frames, width) features that the model gets for an array, a file or glosses."""
+        features = self.spec.corpus.features
+        if features.glosses is not None and isinstance(clip, str):
+            return gloss_frames(clip, features)
         if isinstance(clip, str | os.PathLike):
             return self.reader.read(Path(clip))
-        return self.spec.corpus.features.checked(clip, name)
+        return features.checked(clip, name)
 
-    @property
-    def _device(self) -> torch.device:
-        return self.network.decoder.output.weight.device
+    def inputs_in(self, path: Location) -> list[Input]:
+        """The clips in a file, for `run`: one, or one a line of glosses or skeletons."""
+        return self._opener.in_file(Path(path))
+
+    def _run_in_two_stages(
+        self,
+        clips: Iterable[Any],
+        endless: bool | None,
+        second: "Translator",
+        settings: dict[str, Any],
+    ) -> Iterator[Translation]:
+        if second.spec.corpus.features.glosses is None:
+            raise InputError("--then needs a model that translates glosses into text.")
+        plan = second.plan(**settings)
+        if plan.policy is not None:
+            raise InputError("--then does not go with --waitk, --policy or --live.")
+        recognised = self.run(clips, endless=endless, glosses=True)
+        translate = partial(second.run, endless=False, **settings)
+        return translate_glosses(recognised, translate, plan.wording.separator)
+
+    def _new_stream(self, plan: Plan, endless: bool | None) -> Stream:
+        cutter = SentenceCutter(self._finder, self.spec.longest_clip) if endless else None
+        return Stream(plan, cutter, any_length=endless is False)
 
     @cached_property
     def _finder(self) -> SentenceFinder:
         if self.spec.sentence_finder is None:
             raise InputError(
-                "this checkpoint cannot find sentences. Teach it with `slt endless CKPT --prepared DIR`."
+                "this checkpoint cannot find sentences. "
+                "Teach it with `slt endless CKPT --prepared DIR`."
             )
         with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
             finder = SentenceFinder(self.spec.sizes.feature_width, self.spec.sizes.frame_ms)
             finder.load_state_dict(self.spec.sentence_finder)
-        return finder.to(self._device).eval()
+        return finder.to(self.network.decoder.norm.weight.device).eval()

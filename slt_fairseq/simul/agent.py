@@ -12,7 +12,7 @@ import slt_fairseq
 from slt_fairseq.common.arguments import (
     add_decoding_arguments,
     add_reading_arguments,
-    chosen_policy,
+    decoding_options,
 )
 from slt_fairseq.common.errors import InputError, exit_on_bad_input
 from slt_fairseq.simul.scorers import set_default_metrics
@@ -24,8 +24,8 @@ class SignAgent(GenericAgent):
 
     @exit_on_bad_input()
     def __init__(self, args: Namespace) -> None:
-        if not args.checkpoint or (args.waitk is None and not args.policy):
-            raise InputError("the sign agent needs --checkpoint, and --waitk or --policy.")
+        if not args.checkpoint or (args.waitk is None and not args.policy and not args.live):
+            raise InputError("the sign agent needs --checkpoint, and --waitk, --policy or --live.")
         self.translator = slt_fairseq.Translator.load(args.checkpoint, args.device)
         super().__init__(args)
 
@@ -48,13 +48,7 @@ class SignAgent(GenericAgent):
 
     def reset(self) -> None:
         super().reset()
-        self.stream = self.translator.stream(
-            policy=chosen_policy(self.args),
-            beam=self.args.beam,
-            lenpen=self.args.lenpen,
-            ctc_weight=self.args.ctc_weight,
-            endless=False,
-        )
+        self.stream = self.translator.stream(endless=False, **decoding_options(self.args))
         self.words: list[slt_fairseq.Word] = []
         self.sent = 0  # characters of their text
 
