@@ -4,6 +4,7 @@ defaults:
   - _self_
   - recipes/base
   - recipes/network/gaslt
+  - recipes/network/signjoey
   - recipes/schedule/linear
 hydra:
   searchpath: [pkg://slt_fairseq]

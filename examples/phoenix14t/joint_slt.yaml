@@ -1,4 +1,4 @@
-# Joint-SLT with glosses, at SimulSLT's size: its teacher.
+# Joint-SLT with glosses, on its own recipe. It is SimulSLT's teacher.
 defaults:
   - _self_
   - recipes/papers/joint_slt

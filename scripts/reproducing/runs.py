@@ -78,6 +78,7 @@ class Run:
         recipe = OmegaConf.create(self.settings)
         recipe.task.data = str(self.data)
         recipe.checkpoint.save_dir = str(self.folder)
+        recipe.checkpoint.keep_interval_updates = 1  # a table has many runs, and averages none
         if self.teacher:
             recipe.criterion.teacher = str(self.teacher.checkpoint)
         write_lines(self.folder / "recipe.yaml", [OmegaConf.to_yaml(recipe)])

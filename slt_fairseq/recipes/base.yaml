@@ -16,7 +16,7 @@ checkpoint:
   best_checkpoint_metric: bleu4
   save_interval: 1000000
   save_interval_updates: ${dataset.validate_interval_updates}
-  keep_interval_updates: 1
+  keep_interval_updates: 5 # for `slt average`
 hydra: # keep relative paths as typed, and put the log beside the checkpoints
   job: {chdir: false}
   run: {dir: "${checkpoint.save_dir}"}

@@ -1,7 +1,8 @@
 # @package _global_
-# SimulSLT's published recipe with glosses, at k = 3.
+# SimulSLT with glosses, at k = 3, as its authors' code trains it.
 defaults:
   - /recipes/base
+  - /recipes/network/signjoey
   - /recipes/schedule/plateau
   - _self_
 task:
@@ -9,11 +10,12 @@ task:
   valid_beam: 3
 model:
   _name: simulslt
+  gloss_decoder: bidirectional
 criterion:
   _name: ctc_distillation
   teacher: null
   distill: both
-  label_smoothing: 0.4
+  label_smoothing: 0.0
 generation:
   beam: 3
   lenpen: 0.0
