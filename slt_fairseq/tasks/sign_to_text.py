@@ -22,6 +22,7 @@ from slt_fairseq.decoding.policies import parse_lags
 from slt_fairseq.models.architectures import SignModel
 from slt_fairseq.nn.network import Network
 from slt_fairseq.nn.simultaneous import build_network
+from slt_fairseq.recipes.checking import check_running_recipe
 from slt_fairseq.tasks import command_line, config, generation, lifetime, results, validation
 from slt_fairseq.tasks.dataset import SignDataset
 from slt_fairseq.tasks.hardware import keep_freed_memory
@@ -66,6 +67,7 @@ class SignToTextTask(FairseqTask):
         keep_freed_memory()
         self.corpus = self.folder.description
         if self.is_training:
+            check_running_recipe()
             self.training = Training(self.run, cfg, self.folder, lifetime.begin_run(self))
 
     @property

@@ -38,6 +38,16 @@ def test_no_fragment_overrules_a_recipes_own_settings(recipe):
     del own["defaults"]
     settings = read_recipe(recipe)
     assert OmegaConf.merge(settings, own) == settings
+    assert settings.checkpoint.keep_interval_updates == 5
+
+
+def test_a_setting_that_a_fragment_would_overrule_is_refused(data, tmp_path):
+    recipe = (ROOT / "examples" / "elan" / "gaslt.yaml").read_text()
+    (tmp_path / "mine.yaml").write_text(recipe.replace("dataset:", "dataset:\n  batch_size: 8"))
+    chosen = ["--config-dir", tmp_path, "--config-name", "mine"]
+    places = [f"task.data={data}", f"checkpoint.save_dir={tmp_path / 'out'}"]
+    result = run("fairseq-hydra-train", *chosen, *places, *(f"++{each}" for each in SHRUNK))
+    result.refused("mine.yaml sets dataset.batch_size to 8", "with 32")
 
 
 def test_an_extension_trains_translates_and_streams(data, toy, tmp_path):
