@@ -13,6 +13,7 @@ from slt_fairseq.common.notices import notices_on_standard_error
 COMMANDS = {
     "extract": "turn videos or poses into cached features",
     "prepare": "turn features and labels into a folder that fairseq-train reads",
+    "train": "train a model on a prepared folder, with settings that suit it",
     "translate": "translate recordings into text or subtitles",
     "score": "score translations against references, and test differences between systems",
     "tune": "choose a checkpoint's beam size and length penalty on dev",

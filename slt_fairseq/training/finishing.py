@@ -1,0 +1,71 @@
+"""From the trainer's checkpoints to one small file that is ready to use."""
+
+import math
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from omegaconf import DictConfig
+
+from slt_fairseq.checkpoint.reading import Checkpoint
+from slt_fairseq.checkpoint.writing import write_checkpoint
+from slt_fairseq.common.files import staged
+from slt_fairseq.data.prepared import PreparedFolder
+from slt_fairseq.evaluation.tuning import tune
+from slt_fairseq.sentences.training import train_finder
+from slt_fairseq.training.progress import Report
+
+_SENTENCE_DEVIATION = 25  # about how far one sentence's BLEU or error rate lies from the mean
+
+
+def finish(
+    config: DictConfig, folder: PreparedFolder, model: Path, device: torch.device, report: Report
+) -> None:
+    """Choose the weights, tune the search, teach the sentence finder, and write `model`."""
+    save_dir = Path(config.checkpoint.save_dir)
+    chosen = _chosen_checkpoint(config, len(folder.split("dev")))
+    report(f"The model has the weights of update {chosen.updates:,}.")
+    draft = save_dir / "finishing.pt"
+    _write_weights(chosen, draft)
+
+    report("Tuning the search on dev.")
+    report(tune(draft, folder.path, device=str(device)).line())
+    if folder.description.features.glosses is None:
+        report("Teaching the model where sentences end in uncut recordings.")
+        updates = min(1500, max(chosen.updates, 10))  # a short trial stays short
+        tuned = Checkpoint(draft)
+        frame_ms = tuned.spec.sizes.frame_ms
+        finder = train_finder(folder.split("train"), frame_ms, [], updates, config.common.seed)
+        tuned.save(draft, replace(tuned.spec, sentence_finder=dict(finder.state_dict())))
+    with staged(model) as final:
+        shutil.move(draft, final)
+
+
+def _chosen_checkpoint(config: DictConfig, dev_clips: int) -> Checkpoint:
+    """The last of a schedule that falls to zero, unless an earlier one is better beyond chance."""
+    save_dir = Path(config.checkpoint.save_dir)
+    last = Checkpoint(save_dir / "checkpoint_last.pt")
+    best = save_dir / "checkpoint_best.pt"
+    if not best.exists():
+        return last
+    if config.lr_scheduler._name != "polynomial_decay":
+        return Checkpoint(best)
+    scores = last.state["extra_state"]
+    standard_error = _SENTENCE_DEVIATION / math.sqrt(dev_clips)
+    if abs(scores["best"] - scores["val_loss"]) > standard_error:
+        return Checkpoint(best)
+    return last
+
+
+def _write_weights(source: Checkpoint, out: Path) -> None:
+    """Without the optimiser, and of the run's settings only those that name no file."""
+    run = source.state["cfg"]
+    task = {"_name": run["task"]["_name"], "data": ""}
+    base = {
+        "args": None,
+        "cfg": {"model": run["model"], "task": task},
+        "optimizer_history": source.state["optimizer_history"],
+        "extra_state": {"run_id": source.run_id, "train_iterator": {"epoch": 1}},
+    }
+    write_checkpoint(out, source.spec, source.weights(), base)

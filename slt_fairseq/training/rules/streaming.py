@@ -1,0 +1,19 @@
+"""Rules for a model that translates while the signing goes on. They follow the input's rules."""
+
+from collections.abc import Iterator
+
+from slt_fairseq.training.profile import Profile
+from slt_fairseq.training.rules.choice import Choice
+
+
+def choices(profile: Profile) -> Iterator[Choice]:
+    yield Choice(
+        "The model is for live use, so it is a SimulSLT that learns to wait for 1 to 7 segments.",
+        "network/live",
+    )
+    if profile.source == "glosses":
+        yield Choice(
+            "A segment is one gloss, and needs no second pass.", settings={"model.fusion": "none"}
+        )
+    elif not profile.has_glosses:
+        yield Choice("The corpus has no glosses, so all segments have one length.")
