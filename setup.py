@@ -7,7 +7,7 @@ ELSEWHERE = "(sys_platform != 'linux' or platform_machine != 'x86_64')"
 EXTRAS = {
     "video": ["av>=15", "natsort", "pillow", "transformers>=5"],
     "pose": ["natsort", "pose-format>=0.10"],
-    "annotations": ["pympi-ling>=1.70", "pysubs2>=1.7"],
+    "annotations": ["openpyxl>=3.1", "pympi-ling>=1.70", "srt>=3.5", "webvtt-py>=1"],
     "serve": ["mweralign>=1.4", "pillow", "websockets>=15"],
     "tensorboard": ["tensorboard"],
 }
@@ -63,8 +63,6 @@ setup(
             *(
                 "jiwer",
                 "pycocoevalcap",
-                "srt",
-                "webvtt-py>=1",
             ),  # independent implementations to test against
         ],
     },

@@ -178,7 +178,7 @@ def video_model(once, frame_encoder, trained):
         ]
         for split in ("train", "dev"):
             (out / f"{split}.tsv").write_text("\n".join(["id\tfeatures\ttext", *rows]))
-        commands.prepare_tables(out, out / "data", frame_ms=None).ok()
+        commands.prepare_tables(out, out / "data", "--allow-leaks", frame_ms=None).ok()
 
     folder = once("videos", make)
     flags = [*SIMULSLT, "--waitk", 1, "--segment-ms", 400, "--standardize", *updates(80)]

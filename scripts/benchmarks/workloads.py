@@ -69,6 +69,7 @@ class Workloads:
             "--out",
             out,
             "--overwrite",
+            "--allow-leaks",
         ]
 
     def corpus(self, train_clips: int = 640) -> Path:

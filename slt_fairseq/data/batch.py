@@ -14,7 +14,7 @@ from slt_fairseq.text.symbols import BOS
 
 
 def pack_symbols(sequences: Sequence[Sequence[int]]) -> dict[str, Any]:
-    """Plain dicts, since fairseq moves the tensors in those to the GPU. The lengths stay on the host."""
+    """A plain dict, whose tensors fairseq moves to the GPU. The lengths stay on the host."""
     previous = chain.from_iterable([BOS, *sequence][:-1] for sequence in sequences)
     return {
         "symbols": torch.from_numpy(np.fromiter(chain.from_iterable(sequences), np.int64)),

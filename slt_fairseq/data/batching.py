@@ -1,5 +1,6 @@
 """Grouping clips into batches, and stretching them in time."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -11,17 +12,15 @@ def group(
     max_clips: int | None,
     max_frames: int | None,
 ) -> list[list[int]]:
-    """Cut `order` into batches. `max_frames` counts padding; a longer clip gets a batch of its own."""
+    """Cut `order` into batches. `max_frames` counts padding; a longer clip is a batch alone."""
     batches: list[list[int]] = []
     longest = 0
+    clip_limit = max_clips or math.inf
+    frame_limit = max_frames or math.inf
     for index in order:
         size = len(batches[-1]) + 1 if batches else 0
         longest = max(longest, lengths[index])
-        if (
-            not batches
-            or size > (max_clips or size)
-            or size * longest > (max_frames or size * longest)
-        ):
+        if not batches or size > clip_limit or size * longest > frame_limit:
             batches.append([])
             longest = lengths[index]
         batches[-1].append(int(index))

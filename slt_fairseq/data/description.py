@@ -1,7 +1,7 @@
 """What a model must know about its corpus. A prepared folder stores it, and checkpoints copy it."""
 
 import base64
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from slt_fairseq.common.errors import InputError
@@ -17,10 +17,23 @@ class Description:
     glosses: Vocabulary  # without symbols if the corpus has no glosses
     longest_text: int  # in tokens, over the training set
     fingerprint: str  # of the clips and labels of train and dev
+    # For each split, how many of its clips an earlier split has too.
+    leaks: dict[str, int] = field(default_factory=dict, hash=False)
+
+    @property
+    def leak_warning(self) -> str | None:
+        """What must be said beside every score on this corpus."""
+        if not self.leaks:
+            return None
+        counts = " and ".join(f"{count} of {name}" for name, count in self.leaks.items())
+        return (
+            f"The corpus was prepared with --allow-leaks: some clips ({counts}) are in another "
+            "split too, so scores on it do not show how well new signing is translated."
+        )
 
     def to_plain(self) -> dict[str, Any]:
         """Only types that JSON and `torch.load(weights_only=True)` both take."""
-        return {
+        plain = {
             "features": self.features.to_plain(),
             "text": {
                 "tokens": self.tokenizer.kind,
@@ -35,10 +48,14 @@ class Description:
                 "sentencepiece": base64.b64encode(self.tokenizer.sentencepiece).decode(),
             },
         }
+        if self.leaks:
+            plain["leaks"] = dict(self.leaks)
+        return plain
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Description":
-        text, vocabularies = plain["text"], plain["vocabularies"]
+        text = plain["text"]
+        vocabularies = plain["vocabularies"]
         tokenizer = Tokenizer(
             text["tokens"],
             text["unspaced"],
@@ -46,18 +63,23 @@ class Description:
             Vocabulary(tuple(vocabularies["text"])),
             base64.b64decode(vocabularies["sentencepiece"]),
         )
-        glosses = Vocabulary(tuple(vocabularies["gloss"]))
         return cls(
             FeatureSpec.from_plain(plain["features"]),
             tokenizer,
-            glosses,
+            Vocabulary(tuple(vocabularies["gloss"])),
             text["longest"],
             plain["fingerprint"],
+            plain.get("leaks", {}),
         )
 
     def require_same_features(self, corpus: "Description") -> None:
         """Refuse a corpus whose frames are not what this model was trained on."""
-        ours, theirs = self.features, corpus.features
+        ours = self.features
+        theirs = corpus.features
+        if ours.glosses != theirs.glosses:
+            raise InputError(
+                f"its source is {_source(ours)}, but the corpus has another: {_source(theirs)}."
+            )
         if ours.width != theirs.width:
             raise InputError(
                 f"it was trained on feature width {ours.width}, but the corpus has {theirs.width}."
@@ -68,21 +90,31 @@ class Description:
                 f"but the corpus has {theirs.points or 'other features'}."
             )
         if ours.extractor and theirs.extractor:
-            Extractor.from_plain(ours.extractor).require_same(
-                Extractor.from_plain(theirs.extractor), "it was trained on"
-            )
+            made_by = Extractor.from_plain(theirs.extractor)
+            Extractor.from_plain(ours.extractor).require_same(made_by, "it was trained on")
 
     def require_same_interface(self, corpus: "Description") -> None:
         """Refuse a corpus whose frames, frame rate or tokens are not this model's."""
         self.require_same_features(corpus)
-        ours, theirs = self.features.frame_ms, corpus.features.frame_ms
-        if ours != theirs:
+        if self.features.frame_ms != corpus.features.frame_ms:
             raise InputError(
-                f"it was trained on {ours:g} ms a frame, but the corpus has {theirs:g}."
+                f"it was trained on {self.features.frame_ms:g} ms a frame, "
+                f"but the corpus has {corpus.features.frame_ms:g}."
             )
-        own, other = self.tokenizer, corpus.tokenizer
-        if (own.kind, own.vocabulary) != (other.kind, other.vocabulary):
+        ours = self.tokenizer
+        theirs = corpus.tokenizer
+        if ours.kind != theirs.kind or ours.vocabulary != theirs.vocabulary:
             raise InputError(
-                f"its vocabulary ({len(own.vocabulary.symbols)} {own.kind} tokens) is not the corpus's "
-                f"({len(other.vocabulary.symbols)} {other.kind} tokens). Use the folder it was trained on."
+                f"its vocabulary ({_tokens(ours)}) is not the corpus's ({_tokens(theirs)}). "
+                "Use the folder it was trained on."
             )
+
+
+def _source(features: FeatureSpec) -> str:
+    if features.glosses is None:
+        return "signing"
+    return f"a vocabulary of {len(features.glosses)} glosses"
+
+
+def _tokens(tokenizer: Tokenizer) -> str:
+    return f"{len(tokenizer.vocabulary.symbols)} {tokenizer.kind} tokens"

@@ -1,163 +1,207 @@
-"""Writing a prepared folder from labelled clips."""
+"""Preparing: from labels and clips to the folder that training reads."""
 
-import hashlib
-import json
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-from tqdm import tqdm
-
-from slt_fairseq.common.errors import InputError, located
-from slt_fairseq.common.files import staged, write_lines
+from slt_fairseq.common.errors import InputError
+from slt_fairseq.common.files import claimed, staged
+from slt_fairseq.common.flags import take_options
+from slt_fairseq.common.options import flag
 from slt_fairseq.corpora.clip import Clip
-from slt_fairseq.corpora.splits import shared_clips
-from slt_fairseq.data import prepared
-from slt_fairseq.data.description import Description
-from slt_fairseq.data.prepared import Entry, PreparedFolder
-from slt_fairseq.data.teacher import add_sentence_embeddings
-from slt_fairseq.features.frames import check_timing
-from slt_fairseq.features.reader import ClipReader
-from slt_fairseq.text.tokenizer import Normalizer, Vocabulary, fit_tokenizer
+from slt_fairseq.corpora.labels import Labels
+from slt_fairseq.corpora.splits import Splits
+from slt_fairseq.data import prepared, teacher
+from slt_fairseq.data.clip_frames import GlossFrames, SigningFrames, corpus_settings
+from slt_fairseq.data.folder_writer import FolderWriter
+from slt_fairseq.data.prepared import PreparedFolder
+from slt_fairseq.data.settings import FolderSettings, TextSettings
+from slt_fairseq.text.tokenizer import DEFAULT_BPE_SIZE, Tokenizer, fit_tokenizer
 from slt_fairseq.text.vectors import read_vectors
 
-MAX_TEXT_CHARACTERS = 4_000
+CACHE = "slt-cache"  # beside the prepared folder: the key points extracted from videos
 
 
 @dataclass(frozen=True)
-class Settings:
-    tokens: str | None = None
-    bpe_size: int = 2000
-    bpe_model: Path | None = None
-    normalize: Normalizer = field(default_factory=Normalizer)
-    vectors: Path | None = None
-    teacher: str | None = None
-    overwrite: bool = False
+class Prepared:
+    folders: list[PreparedFolder]  # one, or with `folds` one for each signer
+    notices: list[str]  # rows that were left out, unused columns and the like
 
 
-def prepare(
-    splits: Mapping[str, Sequence[Clip]], reader: ClipReader, out: Path, settings: Settings
-) -> list[str]:
-    """Returns a remark on each clip that occurs in two splits."""
-    check_timing(reader.frame_ms, reader.lag_ms)
-    check_destination(out, settings.overwrite)
-    for clips in splits.values():
-        _check_labels(clips, settings.normalize)
-    texts = [clip.text for clip in splits["train"]]
-    bpe_model = settings.bpe_model.read_bytes() if settings.bpe_model else b""
-    tokenizer = fit_tokenizer(
-        texts, settings.normalize, settings.tokens, settings.bpe_size, bpe_model
-    )
-    with staged(out) as folder:
-        folder.mkdir()
-        writer = _SplitWriter(folder, reader, settings.normalize)
-        digests = {name: writer.write(name, clips) for name, clips in splits.items()}
-        description = Description(
-            reader.features,
-            tokenizer,
-            Vocabulary.of(_normalize_gloss(clip.gloss).split() for clip in splits["train"]),
-            longest_text=max(len(tokenizer.pieces(text)) for text in texts),
-            fingerprint=digests["train"][:16] + digests["dev"][:16],
+def prepare(format: str, out: str | os.PathLike[str], **options: Any) -> Prepared:
+    """Read a corpus, and write a prepared folder to `out`, whole or not at all.
+
+    `format` is a name in `LABEL_FORMATS`, such as "table" or "elan". The options are the flags of
+    `slt prepare FORMAT`, with underscores; `files` are labels that are to be split:
+
+        prepare("table", "data", train="train.tsv", dev="dev.tsv", frame_ms=40)
+        prepare("elan", "folds", files=Path("eaf").glob("*.eaf"), text_tier="Text", folds=True)
+
+    Raises `InputError`, which lists every row that cannot be used.
+    """
+    return _Preparation(format, Path(out), options).run()
+
+
+class _Preparation:
+    def __init__(self, format: str, out: Path, options: dict[str, Any]) -> None:
+        self.out = out
+        self.labels = Labels(format, options)
+        self.findings = self.labels.findings
+        self.text = take_options(TextSettings, options)
+        self.settings = take_options(FolderSettings, options)
+        given = {name: value for name, value in options.items() if value is not None}
+        if not self.labels.files.needs_clips:
+            _refuse_for_glosses(given, self.settings)
+        self.clip_settings = corpus_settings(given, self.labels.format.source_fps)
+
+    def run(self) -> Prepared:
+        with claimed(self.out, inputs=self.labels.paths), ExitStack() as stack:
+            self._check_destination()
+            work = stack.enter_context(_workplace(self.out))
+            folds = self.labels.folds(scratch=work)
+            signing = None
+            drafts = {}
+            for name, splits in folds.items():
+                self.labels.require_clips(splits)
+                tokenizer = self._fit_tokenizer(splits["train"])  # before hours of extraction
+                model = self._teacher(splits["train"][0].text)
+                if signing is None and self.labels.files.needs_clips:
+                    signing = self._signing(splits)
+                source = signing or GlossFrames(splits)
+                drafts[name] = self._write(work / f"fold-{name}", splits, source, tokenizer, model)
+            self._check_destination()  # something may have appeared meanwhile
+            self._publish(drafts)
+        folders = [PreparedFolder(self.out / name) for name in drafts]
+        return Prepared(folders, self.findings.notices)
+
+    def _signing(self, splits: Splits) -> SigningFrames:
+        clips = [clip for split in splits.values() for clip in split]
+        cache = self.out.absolute().parent / CACHE
+        return SigningFrames(clips, self.labels.paths, self.clip_settings, cache)
+
+    def _write(
+        self,
+        work: Path,
+        splits: Splits,
+        source: SigningFrames | GlossFrames,
+        tokenizer: Tokenizer,
+        teacher_model: str | None,
+    ) -> Path:
+        writer = FolderWriter(work, source, self.text, self.settings, self.findings)
+        kept = writer.write_frames(splits)
+        self.findings.raise_faults()
+        self.labels.require_clips(kept)
+        writer.check_leaks()
+        for remark in source.remarks():
+            self.findings.notice(remark)
+        writer.write_passages()
+        if len(kept["train"]) < len(splits["train"]):
+            tokenizer = self._fit_tokenizer(kept["train"])
+        vectors = None
+        if self.text.vectors:
+            vectors = read_vectors(self.text.vectors, tokenizer.vocabulary)
+        writer.write_labels(tokenizer, vectors)
+        _remove_all_but(writer.files, writer.folder)
+        if teacher_model:
+            teacher.add_sentence_embeddings(PreparedFolder(writer.folder), teacher_model)
+        return writer.folder
+
+    def _fit_tokenizer(self, train: Sequence[Clip]) -> Tokenizer:
+        text = self.text
+        if text.vectors and not text.vectors.exists():
+            raise InputError(f"--vectors {text.vectors}: there is no such file.")
+        return fit_tokenizer(
+            [clip.text for clip in train],
+            text.normalize,
+            text.tokens,
+            DEFAULT_BPE_SIZE if text.bpe_size is None else text.bpe_size,
+            text.bpe_model.read_bytes() if text.bpe_model else b"",
         )
-        _write_description(folder, description, list(splits))
-        if settings.vectors:
-            np.save(folder / prepared.VECTORS, read_vectors(settings.vectors, tokenizer.vocabulary))
-        if settings.teacher:
-            add_sentence_embeddings(PreparedFolder(folder), settings.teacher)
-        check_destination(out, settings.overwrite)  # it may have appeared meanwhile
-    return shared_clips(splits, writer.clip_digests)
+
+    def _teacher(self, sample: str) -> str | None:
+        """The sentence encoder to use. One that the user named must load; the default need not."""
+        named = self.text.teacher
+        if named is not None and named.lower() == "none":
+            return None
+        if named is not None:
+            teacher.require_teacher(named, sample)
+            return named
+        if not self.labels.files.needs_clips:
+            return None
+        obstacle = teacher.default_teacher_obstacle(sample)
+        if obstacle is None:
+            return teacher.GASLT_TEACHER
+        self.findings.notice(
+            f"the folder has no sentence embeddings, since {obstacle}. Only knowledge transfer "
+            f"needs them, and `slt prepare teacher` adds them later."
+        )
+        return None
+
+    def _check_destination(self) -> None:
+        out = self.out
+        if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+            return
+        if not self.settings.overwrite:
+            raise InputError(f"{out} already exists. Choose another --out, or pass --overwrite.")
+        holds_folds = self.labels.rule.folds and out.is_dir() and not _is_prepared(out)
+        for folder in sorted(out.iterdir()) if holds_folds else [out]:
+            _require_only_prepared_files(folder)
+
+    def _publish(self, drafts: dict[str, Path]) -> None:
+        with staged(self.out) as target:
+            if self.labels.rule.folds:
+                target.mkdir()
+            for name, draft in drafts.items():
+                draft.rename(target / name)
 
 
-def check_destination(out: Path, overwrite: bool) -> None:
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
-        return
-    if not overwrite:
-        raise InputError(f"{out} already exists. Choose another --out, or pass --overwrite.")
-    if not (out / prepared.VOCABULARIES).is_file():
-        raise InputError(f"{out} is not a prepared folder, so --overwrite will not replace it.")
-    ours = {prepared.CONFIG, prepared.VOCABULARIES, prepared.VECTORS, prepared.TEACHER}
-    ours |= {
-        name(split)
-        for split in prepared.SPLITS
-        for name in (prepared.manifest_name, prepared.features_name)
-    }
-    if others := sorted(path.name for path in out.iterdir() if path.name not in ours):
+def _refuse_for_glosses(clip_options: dict[str, Any], settings: FolderSettings) -> None:
+    names = list(clip_options)
+    if settings.store != FolderSettings.store:
+        names.append("store")
+    if names:
         raise InputError(
-            f"{out} also holds {others[0]}, which --overwrite would delete. Move it away first."
+            f"{flag(names[0])} does not apply to --source gloss, which reads no clips."
         )
 
 
-_normalize_gloss = Normalizer()
+@contextmanager
+def _workplace(out: Path) -> Iterator[Path]:
+    """A hidden folder beside `out`. It outlasts a kill, Ctrl-C or a full disk, for the next run."""
+    target = out.resolve()
+    work = target.with_name(f".{target.name[:60]}.unfinished")
+    is_resumed = work.exists()
+    work.mkdir(parents=True, exist_ok=True)
+    try:
+        yield work
+    except (InputError, FileNotFoundError):
+        if not is_resumed:  # a mistyped flag must not cost the work of an earlier run
+            shutil.rmtree(work)
+        raise
+    shutil.rmtree(work)
 
 
-def _check_labels(clips: Sequence[Clip], normalize: Normalizer) -> None:
-    places: dict[str, str] = {}
-    for clip in clips:
-        if not clip.id:
-            raise InputError(f"{clip.place}: the id is empty.")
-        if clip.id in places:
-            raise InputError(
-                f"{clip.place}: duplicate id {clip.id!r}, first used at {places[clip.id]}."
-            )
-        places[clip.id] = clip.place
-        if not normalize(clip.text):
-            raise InputError(f"{clip.place}: the text is empty.")
-        if (length := max(len(clip.text), len(clip.gloss))) > MAX_TEXT_CHARACTERS:
-            raise InputError(
-                f"{clip.place}: a label has {length:,} characters; the limit is {MAX_TEXT_CHARACTERS:,}."
-            )
+def _remove_all_but(names: set[str], folder: Path) -> None:
+    for path in folder.iterdir():
+        if path.is_dir():
+            shutil.rmtree(path)
+        elif path.name not in names:
+            path.unlink()
 
 
-class _SplitWriter:
-    """Streams clips to disk, and holds them all to one width."""
-
-    def __init__(self, folder: Path, reader: ClipReader, normalize: Normalizer) -> None:
-        self.folder, self.reader, self.normalize = folder, reader, normalize
-        self.clip_digests: dict[str, list[bytes]] = defaultdict(list)
-
-    def write(self, split: str, clips: Sequence[Clip]) -> str:
-        """Returns a digest of what was written."""
-        digest, lines = hashlib.sha256(), []
-        with (self.folder / prepared.features_name(split)).open("wb") as file:
-            for clip in tqdm(clips, desc=split, unit="clip", disable=None, leave=False):
-                frames = self._frames(clip)
-                entry = Entry(
-                    clip.id,
-                    len(frames),
-                    self.normalize(clip.text),
-                    _normalize_gloss(clip.gloss),
-                    clip.signer,
-                    clip.language,
-                )
-                lines.append(json.dumps(asdict(entry), ensure_ascii=False))
-                file.write(frames.data)
-                self.clip_digests[split].append(hashlib.sha256(frames.data).digest())
-                digest.update(self.clip_digests[split][-1] + lines[-1].encode())
-        write_lines(self.folder / prepared.manifest_name(split), lines)
-        return digest.hexdigest()
-
-    def _frames(self, clip: Clip) -> np.ndarray:
-        with located(clip.place):
-            if isinstance(clip.features, Path):
-                name = str(clip.features)
-                frames = self.reader.read(clip.features, clip.span)
-            else:
-                name = clip.id
-                values = clip.features()
-                frames = self.reader.admit([] if values is None else values, name)
-            if frames.size == 1:
-                raise InputError(
-                    f"{name} is a (1, 1) placeholder: this file has labels but no features."
-                )
-        return frames.astype(prepared.FEATURE_TYPE, copy=False)
+def _is_prepared(folder: Path) -> bool:
+    return (folder / prepared.VOCABULARIES).is_file()
 
 
-def _write_description(folder: Path, description: Description, splits: list[str]) -> None:
-    plain = description.to_plain()
-    vocabularies = plain.pop("vocabularies")
-    version = 1 if description.features.points is None else prepared.FORMAT_VERSION
-    config = {"format_version": version, "splits": splits, **plain}
-    for name, content in ((prepared.VOCABULARIES, vocabularies), (prepared.CONFIG, config)):
-        write_lines(folder / name, [json.dumps(content, ensure_ascii=False, indent=1)])
+def _require_only_prepared_files(folder: Path) -> None:
+    if not _is_prepared(folder):
+        raise InputError(f"{folder} is not a prepared folder, so --overwrite will not replace it.")
+    others = sorted({path.name for path in folder.iterdir()} - prepared.file_names())
+    if others:
+        raise InputError(
+            f"{folder} also holds {others[0]}, which --overwrite would delete. Move it away first."
+        )

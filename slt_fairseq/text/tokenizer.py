@@ -15,9 +15,9 @@ from slt_fairseq.text.symbols import EOS, SPECIALS, UNK
 
 SPACE = "▁"  # starts a piece that follows a space, as in SentencePiece
 TOKEN_KINDS = ("word", "char", "bpe")
-_CONTROLS = re.compile(
-    "[\x00-\x08\x0e-\x1b\x7f\ufeff\ufffe\uffff\ud800-\udfff]"
-)  # no XML or UTF-8 file can hold all of these
+DEFAULT_BPE_SIZE = 2000
+# No XML or UTF-8 file can hold all of these.
+_CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f\ufeff\ufffe\uffff\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,16 @@ class Normalizer:
     lowercase: bool = False
 
     def __call__(self, text: str) -> str:
-        text = unicodedata.normalize(self.unicode_form, _CONTROLS.sub("", text))  # type: ignore[arg-type]
-        return " ".join((text.lower() if self.lowercase else text).replace(SPACE, " ").split())
+        text = _CONTROLS.sub("", text)
+        text = unicodedata.normalize(self.unicode_form, text)  # type: ignore[arg-type]
+        if self.lowercase:
+            text = text.lower()
+        return _with_single_spaces(text)
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Symbols by frequency. They are numbered after the specials, so a literal "</s>" stays text."""
+    """Symbols by frequency. They follow the specials, so a literal "</s>" stays text."""
 
     symbols: tuple[str, ...]
 
@@ -77,53 +80,57 @@ class Tokenizer:
             return list(self._processor.encode(text, out_type=str))
         if self.kind == "word":
             return text.split()
-        pieces = [piece for word in text.split() for piece in (SPACE + word[0], *word[1:])]
-        return [text[0], *pieces[1:]] if self.unspaced and text else pieces
+        pieces = []
+        for word in text.split():
+            pieces += [SPACE + word[0], *word[1:]]
+        if self.unspaced and pieces:
+            pieces[0] = text[0]
+        return pieces
 
     def encode(self, text: str) -> list[int]:
         """Token numbers, with the end-of-sentence token."""
         return [*self.vocabulary.encode(self.pieces(text)), EOS]
 
     def join(self, pieces: Iterable[str]) -> str:
-        return " ".join(
-            (" " if self.kind == "word" else "").join(pieces).replace(SPACE, " ").split()
-        )
+        separator = " " if self.kind == "word" else ""
+        return _with_single_spaces(separator.join(pieces))
 
     def decode(self, numbers: Iterable[int]) -> str:
         return self.join(self.vocabulary.decode(numbers))
 
     def words(self, text: str) -> list[str]:
-        """Characters, for a language without spaces. Those keep the space before them, if they have one."""
+        """In a language without spaces, characters, each with any space before it."""
         return re.findall(r" ?[^ ]", text) if self.unspaced else text.split()
 
     def whole_words(self, numbers: Sequence[int], ended: bool) -> list[str]:
         """The words that no later token can change."""
         words = self.words(self.decode(numbers))
-        if self.unspaced:
+        if ended or self.unspaced or self.kind == "word":
             return words
-        last_is_open = self.kind != "word" and not "".join(
-            self.vocabulary.decode(numbers[-1:])
-        ).endswith(SPACE)
-        return words[:-1] if last_is_open and not ended else words
+        last_piece = "".join(self.vocabulary.decode(numbers[-1:]))
+        return words if last_piece.endswith(SPACE) else words[:-1]
 
 
 def fit_tokenizer(
     texts: Sequence[str],
     normalize: Normalizer,
     kind: str | None,
-    bpe_size: int = 2000,
+    bpe_size: int = DEFAULT_BPE_SIZE,
     bpe_model: bytes = b"",
 ) -> Tokenizer:
     """Choose tokens for the training text, and collect its vocabulary."""
     texts = [normalize(text) for text in texts]
     unspaced = is_unspaced(texts)
-    kind = kind or ("bpe" if bpe_model else "char" if unspaced else "word")
+    if kind is None and bpe_model:
+        kind = "bpe"
+    if kind is None:
+        kind = "char" if unspaced else "word"
     if bpe_model and kind != "bpe":
         raise InputError(f"--bpe-model does not go with --tokens {kind}.")
     if kind == "word" and unspaced and _mean_word_length(texts) > 3:
         raise InputError(
-            "the text is written without spaces, so --tokens word would make whole sentences into tokens. "
-            "Use --tokens char or --tokens bpe."
+            "the text is written without spaces, so --tokens word would make whole sentences "
+            "into tokens. Use --tokens char or --tokens bpe."
         )
     if kind == "bpe" and not bpe_model:
         bpe_model = _train_sentencepiece(texts, bpe_size)
@@ -133,6 +140,10 @@ def fit_tokenizer(
     except RuntimeError:
         raise InputError("--bpe-model is not a SentencePiece model.") from None
     return Tokenizer(kind, unspaced, normalize, vocabulary, bpe_model)
+
+
+def _with_single_spaces(text: str) -> str:
+    return " ".join(text.replace(SPACE, " ").split())
 
 
 def _mean_word_length(texts: Sequence[str]) -> float:

@@ -10,15 +10,17 @@ from slt_fairseq.text.tokenizer import Vocabulary
 
 
 def read_vectors(path: Path, vocabulary: Vocabulary) -> np.ndarray:
-    """Returns (tokens, width), NaN where the file lacks a token. An exact match beats one in another case."""
+    """Returns (tokens, width), NaN where the file lacks a token.
+
+    An exact match beats one in another letter case.
+    """
     wanted = defaultdict(list)
     for symbol in vocabulary.symbols:
         wanted[symbol.lower()].append(symbol)
     found: dict[str, np.ndarray] = {}
     width = None
-    with path.open(
-        encoding="utf-8-sig", errors="replace"
-    ) as file:  # FastText's files have a few broken words
+    # FastText's files have a few broken words.
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(file, 1):
             word, _, values = line.rstrip().partition(" ")
             is_header = number == 1 and word.isdigit() and values.isdigit()

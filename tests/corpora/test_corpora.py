@@ -24,6 +24,7 @@ def prepare(tmp_path):
             form,
             *flags,
             *clips,
+            "--allow-leaks",
             "--frame-ms",
             100,
             "--teacher",

@@ -135,6 +135,7 @@ def signjoey(tmp_path, train, dev=None):
         40,
         "--teacher",
         "none",
+        "--allow-leaks",
         "--out",
         tmp_path / "out",
     )
@@ -169,7 +170,9 @@ def test_opening_a_file_runs_no_code(prepare, tmp_path, where):
             if where == "pickle"
             else Calls(torch.storage._load_from_bytes, (inner.getvalue(),))
         )
-        (tmp_path / "clips").write_bytes(gzip.compress(pickle.dumps([{"sign": sign}])))
+        (tmp_path / "clips").write_bytes(
+            gzip.compress(pickle.dumps([{"name": "x", "text": "y", "sign": sign}]))
+        )
         result = signjoey(tmp_path, tmp_path / "clips")
     result.refused("could run code", *(["os.system"] if where == "pickle" else []))
     assert not (tmp_path / "ran").exists()

@@ -112,7 +112,7 @@ def test_a_clip_encoder_runs_over_windows(video, tmp_path):
     for split in ("train", "dev"):
         (tmp_path / f"{split}.tsv").write_text("id\tfeatures\ttext\na\tfeatures/clip.npy\thi")
     prepare_tables(tmp_path, tmp_path / "data", frame_ms=40).refused("noted 80")
-    prepare_tables(tmp_path, tmp_path / "data", frame_ms=None).ok()
+    prepare_tables(tmp_path, tmp_path / "data", "--allow-leaks", frame_ms=None).ok()
     features = PreparedFolder(tmp_path / "data").description.features
     assert (features.frame_ms, features.lag_ms) == (80, 240)
     with pytest.raises(

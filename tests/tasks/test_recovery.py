@@ -89,7 +89,7 @@ def test_resuming_with_other_data_or_another_model_is_refused(unbroken, data, to
     )
     corpus = shutil.copytree(toy, tmp_path / "corpus")
     shutil.copy(corpus / "clips" / "dev-0.npy", corpus / "clips" / "train-0.npy")
-    prepare_tables(corpus, tmp_path / "data").ok()
+    prepare_tables(corpus, tmp_path / "data", "--allow-leaks").ok()
     train(tmp_path / "data", tmp_path, *FLAGS).refused("other data")
     train(
         tmp_path / "data",
