@@ -35,6 +35,7 @@ class ModelSpec:
     ctc_weight: float = Search.ctc_weight
     policy: str | None = None  # what `--live` streams by, such as "waitk:2"
     seen_sentences: str = ""  # hashes of the training sentences; empty if unknown
+    translates: bool = True  # False for a recogniser, which was trained on glosses alone
 
     @property
     def simultaneous(self) -> bool:
@@ -73,6 +74,11 @@ class ModelSpec:
         **others: int,
     ) -> Search:
         """The checkpoint's own search settings, except for those given."""
+        if not self.translates:
+            raise InputError(
+                "this model was trained on glosses alone, so it has no text to search for. "
+                "`slt translate` and fairseq-generate write its glosses."
+            )
         others.setdefault("max_len", 2 * self.corpus.longest_text + 10)
         weight = self.ctc_weight if ctc_weight is None else ctc_weight
         return Search(

@@ -1,10 +1,12 @@
 """`slt translate`."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
 from slt_fairseq.common.arguments import (
     add_decoding_arguments,
+    add_precision_argument,
     add_reading_arguments,
     add_user_dir_argument,
     decoding_options,
@@ -48,6 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--then", metavar="CKPT", help="recognise glosses, then translate them with this model"
     )
     add("--device", help="cpu, cuda, cuda:1 and so on (default: the GPU if there is one)")
+    add_precision_argument(parser)
     add_decoding_arguments(parser)
     add_reading_arguments(parser)
     add_user_dir_argument(parser)
@@ -55,8 +58,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     reading = {name: getattr(args, name) for name in ("frame_encoder", "source_fps", "crop")}
-    translator = Translator.load(args.checkpoint, args.device, **reading)
-    second_stage = Translator.load(args.then, args.device) if args.then else None
+    load = partial(Translator.load, device=args.device, precision=args.precision)
+    translator = load(args.checkpoint, **reading)
+    second_stage = load(args.then) if args.then else None
     results = write_translations(
         translator,
         args.files,

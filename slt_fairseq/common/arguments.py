@@ -20,6 +20,14 @@ def add_user_dir_argument(parser: ArgumentParser) -> None:
     )
 
 
+def add_precision_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision",
+        choices=("float32", "bfloat16", "int8"),
+        help="int8 is the fastest on a CPU, and may change a few words (default: float32)",
+    )
+
+
 def add_search_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--beam",

@@ -30,6 +30,15 @@ def require_compatible(specs: Sequence[ModelSpec], names: Sequence[object]) -> N
             spec.corpus.require_same_interface(specs[0].corpus)
 
 
+def require_text(specs: Sequence[ModelSpec]) -> None:
+    for number, spec in enumerate(specs, 1):
+        if not spec.translates:
+            raise InputError(
+                f"member {number} of the ensemble was trained on glosses alone, "
+                "so it can only help with --glosses."
+            )
+
+
 def require_same_spelling(specs: Sequence[ModelSpec]) -> None:
     """For joint decoding, in which each member consults its own CTC head."""
     for number, spec in enumerate(specs[1:], 2):

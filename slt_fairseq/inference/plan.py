@@ -1,7 +1,7 @@
 """How a run decodes. The user's settings meet the checkpoint's here, and are checked once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -50,6 +50,8 @@ class Plan:
         cls, networks: Sequence[Network], specs: Sequence[ModelSpec], settings: Settings
     ) -> "Plan":
         spec = specs[0]
+        if not any(member.translates for member in specs):
+            settings = replace(settings, glosses=True)
         policy = _chosen_policy(settings, spec)
         if policy is not None or settings.masks is not None:
             _require_one_simultaneous(networks, settings)
@@ -58,6 +60,7 @@ class Plan:
         if settings.glosses:
             ensemble.require_same_glosses(specs)
             return cls(networks, spec, _gloss_search(settings, spec))
+        ensemble.require_text(specs)
         search = spec.search(
             settings.beam, settings.lenpen, settings.ctc_weight, **_limits(settings)
         )

@@ -25,6 +25,7 @@ from slt_fairseq.inference.plan import Plan, Settings
 from slt_fairseq.inference.results import Gloss, Translation, Word
 from slt_fairseq.inference.stream import Stream
 from slt_fairseq.inference.two_stage import translate_glosses
+from slt_fairseq.nn.int8 import with_precision
 from slt_fairseq.nn.network import Network
 from slt_fairseq.sentences.cutter import SentenceCutter
 from slt_fairseq.sentences.finder import SentenceFinder
@@ -56,25 +57,32 @@ class Translator:
         cls,
         path: Location | Sequence[Location],
         device: str | None = None,
-        dtype: torch.dtype = torch.float32,
+        dtype: torch.dtype | None = None,
         user_dir: Location | None = None,
+        precision: str | None = None,
         **reading: Any,
     ) -> "Translator":
         """Open a checkpoint, or an ensemble given as a list or as "a.pt:b.pt".
 
-        Uses the GPU if there is one. Below float32, the text can depend on the batch.
+        Uses the GPU if there is one. `precision` is "float32", "bfloat16" or, on a CPU, "int8".
+        Under bfloat16, or another `dtype` below float32, the text can depend on the batch.
         `reading` takes the options of `slt translate` for recordings, such as `crop`.
         """
         if user_dir is not None:
             import_user_module(user_dir)
-        chosen = choose_device(device or "auto")
+        if dtype is not None and precision is not None:
+            raise InputError("give dtype or precision, not both.")
+        chosen = choose_device(device or ("cpu" if precision == "int8" else "auto"))
         names = member_paths(path)
         checkpoints = [Checkpoint(name) for name in names]
         require_compatible([checkpoint.spec for checkpoint in checkpoints], names)
-        first, *others = [
-            (checkpoint.network().to(chosen, dtype), checkpoint.spec) for checkpoint in checkpoints
-        ]
-        translator = cls(*first, ReadOptions(**reading), others)
+        members = []
+        for checkpoint in checkpoints:
+            network = checkpoint.network().to(chosen, dtype)
+            if precision is not None:
+                network = with_precision(network, precision)
+            members.append((network, checkpoint.spec))
+        translator = cls(*members[0], ReadOptions(**reading), members[1:])
         translator.paths = [checkpoint.path for checkpoint in checkpoints]
         return translator
 

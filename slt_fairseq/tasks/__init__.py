@@ -15,7 +15,12 @@ for _topic in (
 warnings.filterwarnings("ignore", message="'pin_memory' argument is set as true but no accelerator")
 warnings.filterwarnings("ignore", message=".*torch.cuda.amp.GradScaler")  # the task replaces it
 
-from slt_fairseq.criterions import ctc_distillation, label_smoothed_kt, prefix_distillation  # noqa: E402
+from slt_fairseq.criterions import (  # noqa: E402
+    ctc_distillation,
+    gloss_ctc,
+    label_smoothed_kt,
+    prefix_distillation,
+)
 from slt_fairseq.models import architectures  # noqa: E402
 from slt_fairseq.optim import adam_l2, validation_plateau  # noqa: E402
 from slt_fairseq.tasks import sign_to_text  # noqa: E402
@@ -24,6 +29,7 @@ __all__ = [
     "adam_l2",
     "architectures",
     "ctc_distillation",
+    "gloss_ctc",
     "label_smoothed_kt",
     "prefix_distillation",
     "sign_to_text",

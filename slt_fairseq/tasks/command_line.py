@@ -25,10 +25,11 @@ from slt_fairseq.tasks.config import SignToTextConfig
 
 _CHOSEN_BY_NAME = ("criterion", "optimizer", "lr_scheduler", "scoring", "bpe", "tokenizer")
 _ONLY_IN_TRAINING = ("init_encoder", "time_stretch", "bucket_batches")
+_ONLY_IN_GENERATING = ("whole_sentence_beam", "live", "glosses")
 _TASK_OPTIONS_WITHOUT_EFFECT = {
-    "train": ("whole_sentence_beam",),
+    "train": _ONLY_IN_GENERATING,
     "generate": (*_ONLY_IN_TRAINING, "valid_beam"),
-    "validate": (*_ONLY_IN_TRAINING, "whole_sentence_beam", "policy", "search_ctc_weight"),
+    "validate": (*_ONLY_IN_TRAINING, *_ONLY_IN_GENERATING, "policy", "search_ctc_weight"),
 }
 _VALIDATION_FRAMES = 12_000  # in a batch, as in fairseq-generate
 
@@ -83,6 +84,8 @@ def check(values: Mapping[str, Any], command: str) -> None:
         raise InputError(
             "clips lie end to end, so --required-batch-size-multiple gains nothing. Leave it out."
         )
+    if values["precision"] == "int8" and command != "generate":
+        raise InputError(f"--precision int8 is for translating, not for fairseq-{command}.")
     if command == "train":
         _check_training(values)
     else:

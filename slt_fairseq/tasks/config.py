@@ -7,7 +7,7 @@ from fairseq.dataclass import FairseqDataclass
 from omegaconf import MISSING
 
 from slt_fairseq.common.options import option, require_at_least, require_choice, require_share
-from slt_fairseq.tasks.hardware import PRECISIONS
+from slt_fairseq.nn.int8 import PRECISIONS
 
 
 @dataclass
@@ -25,7 +25,9 @@ class SignToTextConfig(FairseqDataclass):
         "training validates with it and stores it",
     )
     precision: str = option(
-        "auto", "auto: bfloat16 in training where native, else float32; float32; bfloat16"
+        "auto",
+        "auto: bfloat16 in training where native, else float32; float32; bfloat16; "
+        "int8, for generating on a CPU",
     )
 
     # Training
@@ -39,6 +41,8 @@ class SignToTextConfig(FairseqDataclass):
     valid_beam: int = option(1, "beam size at validation")
 
     # Generating
+    live: bool = option(False, "stream by the policy that the checkpoint holds")
+    glosses: bool = option(False, "write the recognised glosses in place of text")
     whole_sentence_beam: bool = option(
         False, "with --waitk, the paper's beam, which can revise words: not simultaneous"
     )
@@ -48,4 +52,4 @@ def check(cfg: Any) -> None:
     require_share(cfg, "time_stretch")
     require_at_least(cfg, 0, "bucket_batches")
     require_at_least(cfg, 1, "valid_beam")
-    require_choice(cfg, "precision", PRECISIONS)
+    require_choice(cfg, "precision", ("auto", *PRECISIONS))

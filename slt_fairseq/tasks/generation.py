@@ -12,142 +12,171 @@ from fairseq.dataclass import FairseqDataclass
 from fairseq.scoring import BaseScorer, register_scorer
 from omegaconf import OmegaConf
 
-from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.files import write_lines
 from slt_fairseq.common.options import option
-from slt_fairseq.data.batch import Batch
 from slt_fairseq.data.prepared import Split
-from slt_fairseq.decoding.beam import Hypothesis, Search
-from slt_fairseq.decoding.offline import search_clips
-from slt_fairseq.decoding.policies import Policy, WaitK, parse_policy
-from slt_fairseq.decoding.session import Session, advance
+from slt_fairseq.decoding.beam import Hypothesis
+from slt_fairseq.inference.ensemble import member_paths, require_compatible
+from slt_fairseq.inference.results import Translation
+from slt_fairseq.inference.translator import Translator
 from slt_fairseq.metrics import quality
+from slt_fairseq.nn.int8 import with_precision
+from slt_fairseq.nn.network import Network
+from slt_fairseq.text.symbols import EOS
 from slt_fairseq.text.tokenizer import SPACE
 
 logger = logging.getLogger(__name__)
 
 # These stand for "the checkpoint's own", since fairseq's fields cannot be None.
 UNSET = {"beam": 0, "lenpen": math.nan, "max_len_b": -1}
+_REVISES = "(whole-sentence beam: it can revise words, so this is not simultaneous)"
+_NO_TEXT = Hypothesis([EOS], [0.0], 0.0)
 
 
 def build_generator(task: Any, models: list[Any], flags: Any) -> "Generator":
     """`flags` are fairseq's generation settings."""
-    cfg = task.cfg
-    search = search_from(flags, task.spec, cfg.search_ctc_weight)
-    revises = cfg.whole_sentence_beam
-    if len(models) > 1:
-        raise InputError("sign_to_text does not support ensembles.")
-    if cfg.policy and (task.lags or not task.spec.simultaneous):
-        raise InputError("--policy takes the place of --waitk, and needs a simultaneous model.")
-    if len(task.lags) > 1 or (revises and not task.lags):
-        raise InputError("translating takes one value of --waitk. `slt curve` runs several.")
-    policy = None
-    if cfg.policy:
-        policy = parse_policy(cfg.policy)
-    elif task.lags and not revises:
-        policy = WaitK(task.lags[0])
-    if policy:
-        policy.check_fits(models[0].network)
-    if policy and search.nbest > 1:
-        raise InputError("a stream has one translation, so --nbest does not go with --waitk.")
-    flags.beam = search.beam
-    note = ""
-    if revises:
-        note = "(whole-sentence beam: it can revise words, so this is not simultaneous)"
-    if task.run.scoring is None or task.run.scoring._name == "bleu":
-        task.run.scoring = OmegaConf.create({"_name": "slt", "score_note": note})
-    if cfg.precision == "bfloat16":
-        models[0].bfloat16()
-    results = task.run.common_eval.results_path
-    return Generator(
-        search,
-        task.spec,
+    run = task.run
+    require_compatible(task.specs, member_paths(run.common_eval.path))
+    networks = [_in_precision(model.network, task.cfg.precision, run.common) for model in models]
+    first, *others = zip(networks, task.specs)
+    results = run.common_eval.results_path
+    generator = Generator(
+        Translator(*first, others=others),
+        {**_search_settings(flags), **_task_settings(task.cfg, task.lags)},
         task.target_dictionary,
-        task.dataset(task.run.dataset.gen_subset).split,
+        task.dataset(run.dataset.gen_subset).split,
         Path(results) if results else None,
-        policy=policy,
-        masks=task.lags[0] if revises else None,
+        warning=getattr(task.folder.description, "leak_warning", None),
     )
+    flags.beam = generator.search.beam  # which fairseq prints
+    notes = [_REVISES] if task.cfg.whole_sentence_beam else []
+    if generator.warning:
+        logger.warning(generator.warning)
+        notes.append(f"Warning: {generator.warning}")
+    if run.scoring is None or run.scoring._name in ("bleu", "slt"):
+        scoring = {"score_note": " ".join(notes), "score_glosses": generator.search.glosses}
+        run.scoring = OmegaConf.create({"_name": "slt", **scoring})
+    return generator
 
 
-def search_from(flags: Any, spec: ModelSpec, ctc_weight: float | None = None) -> Search:
-    lenpen = 0.0 if flags.unnormalized else None if math.isnan(flags.lenpen) else flags.lenpen
-    longest = {"max_len": flags.max_len_b} if flags.max_len_b >= 0 else {}
-    return spec.search(
-        flags.beam or None, lenpen, ctc_weight, min_len=flags.min_len, nbest=flags.nbest, **longest
-    )
+def _in_precision(network: Network, precision: str, common: Any) -> Network:
+    if precision == "auto":
+        return network
+    if common.fp16:
+        raise InputError(f"give --fp16 or --precision {precision}, not both.")
+    if precision == "int8" and torch.cuda.is_available() and not common.cpu:
+        raise InputError("int8 runs on the CPU. Add --cpu, or give another --precision.")
+    return with_precision(network, precision)
+
+
+def _search_settings(flags: Any) -> dict[str, Any]:
+    settings = {"beam": flags.beam or None, "nbest": flags.nbest}
+    if not math.isnan(flags.lenpen):
+        settings["lenpen"] = flags.lenpen
+    if flags.unnormalized:
+        if settings.get("lenpen"):
+            raise InputError("--unnormalized means no length penalty, so leave out --lenpen.")
+        settings["lenpen"] = 0.0
+    if flags.min_len != 1:  # fairseq's default, and ours for text
+        settings["min_len"] = flags.min_len
+    if flags.max_len_b >= 0:
+        settings["max_len"] = flags.max_len_b
+    return settings
+
+
+def _task_settings(cfg: Any, lags: list[int]) -> dict[str, Any]:
+    if len(lags) > 1 or (cfg.whole_sentence_beam and not lags):
+        raise InputError("translating takes one value of --waitk. `slt curve` runs several.")
+    if cfg.whole_sentence_beam and (cfg.policy or cfg.live):
+        raise InputError("--whole-sentence-beam goes with --waitk, not with --policy or --live.")
+    settings = {
+        "ctc_weight": cfg.search_ctc_weight,
+        "policy": cfg.policy,
+        "live": cfg.live,
+        "glosses": cfg.glosses,
+    }
+    if lags:
+        settings["masks" if cfg.whole_sentence_beam else "waitk"] = lags[0]
+    return settings
 
 
 @dataclass
 class Generator:
-    search: Search
-    spec: ModelSpec
+    translator: Translator
+    settings: dict[str, Any]
     dictionary: Dictionary
     split: Split
     results: Path | None
-    policy: Policy | None  # streams if given
-    masks: int | None  # k for the whole-sentence beam
+    warning: str | None  # why scores on this folder cannot be trusted
 
     def __post_init__(self) -> None:
         self.eos = self.dictionary.eos()
+        self.search = self.translator.plan(**self.settings).search
         self.texts: dict[int, str] = {}
-
-    @torch.inference_mode()
-    def _search(self, network: Any, batch: Batch) -> list[list[Hypothesis]]:
-        if self.policy is None:
-            return search_clips(
-                network, network.encode(batch.frames, batch.layout, self.masks), self.search
-            )
-        sessions = []
-        for clip in batch.frames.split(batch.layout.lengths.tolist()):
-            session = Session(network, self.policy, self.search)
-            session.push(clip)
-            session.end()
-            sessions.append(session)
-        advance(sessions)
-        return [[session.hypothesis()] for session in sessions]
+        self.references = self.split.texts
+        if self.search.glosses:
+            self.references = [entry.gloss for entry in self.split.entries]
 
     def generate(
         self, models: list[Any], sample: dict[str, Any], **_: Any
     ) -> list[list[dict[str, Any]]]:
-        found = self._search(models[0].network, Batch.of(sample))
-        for index, hypotheses in zip(sample["id"].tolist(), found):
-            best = hypotheses[0]
-            self.texts[index] = self.spec.corpus.tokenizer.decode(best.tokens)
-            if len(best.tokens) > self.search.max_len:
-                logger.warning(
-                    f"{self.split.entries[index].id} stopped at {self.search.max_len} tokens (--max-len-b)"
-                )
+        indices = sample["id"].tolist()
+        clips = (self.split.frames(index) for index in indices)
+        found = []
+        translations = self.translator.run(clips, endless=False, **self.settings)
+        for index, translation in zip(indices, translations):
+            self.texts[index] = translation.text
+            hypotheses = self._hypotheses(translation, self.split.entries[index].id)
+            found.append([self._for_fairseq(hypothesis) for hypothesis in hypotheses])
         if self.results and len(self.texts) == len(self.split):
-            write_lines(
-                self.results / f"{self.split.name}.hyp",
-                (text for _, text in sorted(self.texts.items())),
-            )
-            write_lines(self.results / f"{self.split.name}.ref", self.split.texts)
-            if any(languages := [entry.language for entry in self.split.entries]):
-                write_lines(self.results / f"{self.split.name}.language", languages)
-        # fairseq spells references from token numbers. One symbol for each whole reference keeps out <unk>.
-        symbols = [
-            self.dictionary.add_symbol(SPACE + text.replace(" ", SPACE))
-            for text in sample["references"]
-        ]
-        sample["target"] = torch.tensor(symbols)[:, None]
-        return [[_for_fairseq(hypothesis) for hypothesis in hypotheses] for hypotheses in found]
+            self._write_results(self.results)
+        # fairseq spells references from token numbers. One symbol for each keeps out <unk>.
+        whole = [SPACE + self.references[index].replace(" ", SPACE) for index in indices]
+        sample["target"] = torch.tensor([[self.dictionary.add_symbol(text)] for text in whole])
+        return found
 
+    def _hypotheses(self, translation: Translation, name: str) -> list[Hypothesis]:
+        if translation.error:
+            raise InputError(f"{name}: {translation.error.removeprefix(translation.name + ': ')}")
+        if translation.notice:
+            logger.warning(f"{name}: {translation.notice}")
+        if not translation.sentences:
+            return [_NO_TEXT]
+        hypotheses = [option.hypothesis for option in translation.sentences[0].alternatives]
+        if len(hypotheses[0].tokens) > self.search.max_len:
+            logger.warning(f"{name} stopped at {self.search.max_len} tokens (--max-len-b)")
+        return hypotheses
 
-def _for_fairseq(hypothesis: Hypothesis) -> dict[str, Any]:
-    return {
-        "tokens": torch.tensor(hypothesis.tokens),
-        "score": hypothesis.score,
-        "positional_scores": torch.tensor(hypothesis.log_probs),
-        "alignment": None,
-    }
+    def _for_fairseq(self, hypothesis: Hypothesis) -> dict[str, Any]:
+        tokens = hypothesis.tokens
+        if self.search.glosses:  # fairseq prints through the text's dictionary and tokeniser
+            corpus = self.translator.spec.corpus
+            space = "" if corpus.tokenizer.kind == "word" else SPACE
+            glosses = corpus.glosses.decode(tokens)
+            tokens = [*(self.dictionary.add_symbol(space + gloss) for gloss in glosses), EOS]
+        return {
+            "tokens": torch.tensor(tokens),
+            "score": hypothesis.score,
+            "positional_scores": torch.tensor(hypothesis.log_probs),
+            "alignment": None,
+        }
+
+    def _write_results(self, folder: Path) -> None:
+        name = self.split.name
+        write_lines(folder / f"{name}.hyp", (self.texts[index] for index in sorted(self.texts)))
+        write_lines(folder / f"{name}.ref", self.references)
+        languages = [entry.language for entry in self.split.entries]
+        if any(languages):
+            write_lines(folder / f"{name}.language", languages)
+        if self.warning:
+            write_lines(folder / f"{name}.warning", [self.warning])
 
 
 @dataclass
 class SignScorerConfig(FairseqDataclass):
     score_note: str = option("", "printed after the scores")
+    score_glosses: bool = option(False, "score glosses; --glosses sets this")
 
 
 @register_scorer("slt", dataclass=SignScorerConfig)
@@ -155,7 +184,20 @@ class SignScorer(BaseScorer):
     """The same figures as `slt score`."""
 
     def score(self) -> float:
-        return quality.score(self.pred, self.ref).scores["bleu4"]
+        report = self._report()
+        if report is None:
+            return math.nan
+        return report.scores["wer" if self.cfg.score_glosses else "bleu4"]
 
     def result_string(self) -> str:
-        return f"{quality.score(self.pred, self.ref).line()} {self.cfg.score_note}".strip()
+        report = self._report()
+        line = "no clip has a reference to score against." if report is None else report.line()
+        return f"{line} {self.cfg.score_note}".strip()
+
+    def _report(self) -> quality.Report | None:
+        """Clips without reference glosses are left out."""
+        pairs = [pair for pair in zip(self.pred, self.ref) if pair[1]]
+        if not pairs:
+            return None
+        hypotheses, references = zip(*pairs)
+        return quality.score(hypotheses, references, "gloss" if self.cfg.score_glosses else None)

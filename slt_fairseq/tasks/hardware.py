@@ -6,8 +6,6 @@ from typing import Any
 
 import torch
 
-PRECISIONS = ("auto", "float32", "bfloat16")
-
 
 def has_native_bfloat16(device: torch.device) -> bool:
     """Without it, bfloat16 is ten times slower than float32."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from slt_fairseq.common.files import claimed, staged_together
 from slt_fairseq.tasks import lifetime
 
-_ENDINGS = ("hyp", "ref", "language", "warning", "gloss", "gloss.hyp", "gloss.ref")
+_ENDINGS = ("hyp", "ref", "language", "warning")
 _pending: list[Callable[[], None]] = []
 
 

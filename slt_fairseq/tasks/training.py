@@ -15,6 +15,7 @@ from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.checkpoint.seen_sentences import record_sentences
 from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.common.errors import InputError
+from slt_fairseq.criterions import gloss_ctc
 from slt_fairseq.data.prepared import PreparedFolder, Split
 from slt_fairseq.decoding.policies import parse_policy
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig
@@ -72,8 +73,10 @@ class Training:
             ctc_weight=self.cfg.search_ctc_weight or 0.0,
             policy=self.cfg.policy,
             seen_sentences=record_sentences(self.split.texts),
+            translates=self.run.criterion._name != gloss_ctc.NAME,
         )
-        spec.search()  # refuses settings that no search could use
+        if spec.translates:
+            spec.search()  # refuses settings that no search could use
         return spec
 
     def first_network(self, spec: ModelSpec) -> Network:
@@ -85,7 +88,7 @@ class Training:
                 raise InputError("--policy needs a simultaneous model such as simulslt.")
             parse_policy(spec.policy).check_fits(network)
         restored = recovery.checkpoint_to_restore(self.save_folder)
-        validation.keep_the_best(self.run, restored)
+        validation.keep_the_best(self.run, restored, spec.translates)
         if self.saves:
             recovery.protect(self.save_folder, restored)
         if restored is None:

@@ -43,6 +43,8 @@ def translate_and_count(
     network: Network, spec: ModelSpec, sample: dict[str, Any], beam: int, under_waitk: bool
 ) -> dict[str, float]:
     """One batch's counts, which add up over batches and ranks to the scores of the whole split."""
+    if not spec.translates:
+        return {}
     batch = Batch.of(sample)
     encoding = network.encode(batch.frames, batch.layout, batch.waitk)
     if not under_waitk:
@@ -72,7 +74,7 @@ def _score(name: str, meters: Mapping[str, Any]) -> float:
     return round(quality.from_tally(counts)[name], 3)
 
 
-def keep_the_best(run: Any, restored: Checkpoint | None) -> None:
+def keep_the_best(run: Any, restored: Checkpoint | None, translates: bool = True) -> None:
     """Settle the metric and its direction, and save at each validation."""
     saving = run.checkpoint
     if saving.best_checkpoint_metric == "loss" and leaves_metric_unset():
@@ -82,6 +84,9 @@ def keep_the_best(run: Any, restored: Checkpoint | None) -> None:
             saving.best_checkpoint_metric = earlier["best_checkpoint_metric"]
     if saving.best_checkpoint_metric == "bleu":
         saving.best_checkpoint_metric = "bleu4"
+    if not translates and saving.best_checkpoint_metric in LOGGED:
+        logger.info("this model writes no text, so gloss_wer chooses its best checkpoint")
+        saving.best_checkpoint_metric = "gloss_wer"
     metric = saving.best_checkpoint_metric
     if metric in LOGGED or metric.endswith(("loss", "wer")):
         saving.maximize_best_checkpoint_metric = metric in ("bleu4", "rouge_l")

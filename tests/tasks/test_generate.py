@@ -8,53 +8,73 @@ import torch
 
 from slt_fairseq import InputError, Translator
 from slt_fairseq.data.prepared import PreparedFolder
-from slt_fairseq.metrics.quality import TITLES
-from support.commands import generate, prepare_tables, slt
+from slt_fairseq.metrics.quality import scores_line
+from support.commands import generate, logged, prepare_tables, slt, train
 
 
 def lines(path):
     return path.read_text().split("\n")[:-1]
 
 
+def clips_of(folder):
+    test = PreparedFolder(folder).split("test")
+    return [test.frames(index) for index in range(len(test))]
+
+
+def scored(folder, *flags):
+    files = ["--hyp", folder / "test.hyp", "--ref", folder / "test.ref"]
+    return json.loads(slt("score", *files, *flags, "--json").ok())
+
+
 def test_results_come_in_manifest_order_with_the_score_of_slt_score(gaslt, toy, tmp_path):
     corpus = shutil.copytree(toy, tmp_path / "corpus")
-    (corpus / "test.tsv").write_text(
-        (corpus / "test.tsv").read_text().replace("the book", "the unheard-of </s>")
-    )
-    prepare_tables(corpus, tmp_path / "data").ok()
-    generate(
-        tmp_path / "data",
-        gaslt,
-        "--results-path",
-        tmp_path,
-        "--batch-size",
-        3,
-        "--beam",
-        3,
-        "--nbest",
-        2,
-    ).ok()
-    test, log = (
-        PreparedFolder(tmp_path / "data").split("test"),
-        lines(tmp_path / "generate-test.txt"),
-    )
-    alone = shutil.copy(gaslt, tmp_path / "alone.pt")
-    assert lines(tmp_path / "test.hyp") == Translator.load(alone).translate(
-        [test.frames(i) for i in range(16)], beam=3
-    )
-    assert lines(tmp_path / "test.ref") == test.texts and any(
-        "unheard-of" in text for text in test.texts
-    )
-    assert {line for line in log if line.startswith("T-")} == {
-        f"T-{i}\t{text}" for i, text in enumerate(test.texts)
-    }
+    table = corpus / "test.tsv"
+    table.write_text(table.read_text().replace("the book", "the unheard-of </s>"))
+    folder = tmp_path / "data"
+    prepare_tables(corpus, folder).ok()
+    search = ["--batch-size", 3, "--beam", 3, "--nbest", 2]
+    generate(folder, gaslt, "--results-path", tmp_path, *search).ok()
+
+    alone = Translator.load(shutil.copy(gaslt, tmp_path / "alone.pt"))
+    assert lines(tmp_path / "test.hyp") == alone.translate(clips_of(folder), beam=3)
+    references = PreparedFolder(folder).split("test").texts
+    assert lines(tmp_path / "test.ref") == references
+    assert any("unheard-of" in text for text in references)
+    log = lines(tmp_path / "generate-test.txt")
+    targets = {line for line in log if line.startswith("T-")}
+    assert targets == {f"T-{index}\t{text}" for index, text in enumerate(references)}
     assert sum(line.startswith("D-") for line in log) == 32
-    scores = json.loads(
-        slt("score", "--hyp", tmp_path / "test.hyp", "--ref", tmp_path / "test.ref", "--json").ok()
-    )
-    assert log[-1].endswith(
-        ", ".join(f"{title} = {scores[key]:.2f}" for key, title in TITLES.items())
-    )
+    assert log[-1].endswith(scores_line(scored(tmp_path)))
+
+
+def test_an_ensemble_of_two_architectures_scores_as_in_python(gaslt, simulslt, data):
+    output = generate(data, f"{gaslt}:{simulslt}").ok()
+    rows = [line.split("\t") for line in output.splitlines() if line.startswith("D-")]
+    rows.sort(key=lambda row: int(row[0].removeprefix("D-")))
+    results = Translator.load([gaslt, simulslt]).run(clips_of(data))
+    best = [result.sentences[0].alternatives[0] for result in results]
+    assert [text for _, _, text in rows] == [option.text for option in best]
+    scores = [float(score) * np.log(2) for _, score, _ in rows]
+    assert scores == pytest.approx([option.score for option in best], abs=1e-4)
+
+
+def test_a_model_trained_on_glosses_alone_writes_glosses(data, gaslt, tmp_path):
+    flags = ["--arch", "joint_slt_small", "--criterion", "gloss_ctc", "--max-update", 160]
+    output = train(data, tmp_path, *flags, "--validate-interval", 4, "--save-interval", 4).ok()
+    validations = logged(output, "valid")
+    assert validations[-1]["best_gloss_wer"] == min(record["gloss_wer"] for record in validations)
+    assert "translation_loss" not in validations[-1]
+
+    checkpoint = tmp_path / "checkpoint_best.pt"
+    generate(data, checkpoint, "--results-path", tmp_path).ok()
+    assert lines(tmp_path / "test.hyp") == Translator.load(checkpoint).translate(clips_of(data))
+    entries = PreparedFolder(data).split("test").entries
+    assert lines(tmp_path / "test.ref") == [entry.gloss for entry in entries]
+    scores = scored(tmp_path, "--glosses")
+    assert scores["wer"] < 20
+    assert f"WER = {scores['wer']:.2f}" in lines(tmp_path / "generate-test.txt")[-1]
+    with pytest.raises(InputError, match="member 2 of the ensemble was trained on glosses alone"):
+        Translator.load([gaslt, checkpoint]).translate([])
 
 
 def test_an_empty_hypothesis_stays_a_line(gaslt, data, tmp_path):
@@ -63,18 +83,17 @@ def test_an_empty_hypothesis_stays_a_line(gaslt, data, tmp_path):
 
 
 def test_the_whole_sentence_beam_says_that_it_is_not_simultaneous(simulslt, data):
-    assert (
-        "not simultaneous"
-        in generate(data, simulslt, "--waitk", 2, "--whole-sentence-beam").ok().splitlines()[-1]
-    )
+    output = generate(data, simulslt, "--waitk", 2, "--whole-sentence-beam").ok()
+    assert "not simultaneous" in output.splitlines()[-1]
 
 
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
         (["--no-repeat-ngram-size", 2], "--no-repeat-ngram-size"),
-        (["--prefix-size", 1], "--prefix-size"),
+        (["--num-shards", 2], "--num-shards"),
         (["--waitk", 3], "simultaneous model"),
+        (["--search-ctc-weight", 0.5], "no such head"),
     ],
 )
 def test_flags_that_would_be_ignored_are_refused(gaslt, data, flags, message):
@@ -83,9 +102,9 @@ def test_flags_that_would_be_ignored_are_refused(gaslt, data, flags, message):
 
 def test_another_corpus_is_refused(gaslt, chinese, tmp_path):
     generate(chinese[0], gaslt).refused("vocabulary")
-    np.save(tmp_path / "wide.npy", np.ones((5, 13)))
-    for split in ("train", "dev", "test"):
-        (tmp_path / f"{split}.tsv").write_text("id\tfeatures\ttext\na\twide.npy\thi")
+    for seed, split in enumerate(("train", "dev", "test")):
+        np.save(tmp_path / f"{split}.npy", np.random.default_rng(seed).normal(size=(5, 13)))
+        (tmp_path / f"{split}.tsv").write_text(f"id\tfeatures\ttext\n{split}\t{split}.npy\thi")
     prepare_tables(tmp_path, tmp_path / "data").ok()
     generate(tmp_path / "data", gaslt).refused("feature width 12, but the corpus has 13")
 
@@ -106,11 +125,10 @@ def test_files_that_are_not_our_checkpoints_are_refused(gaslt, tmp_path):
         Translator.load(tmp_path / "file.pt")
 
 
-def test_reduced_precision_is_an_option(gaslt, data):
-    test = PreparedFolder(data).split("test")
-    clips = [test.frames(index) for index in range(8)]
-    exact, reduced = (
-        Translator.load(gaslt, dtype=dtype).translate(clips)
-        for dtype in (torch.float32, torch.bfloat16)
-    )
-    assert sum(map(str.__eq__, exact, reduced)) >= 6
+@pytest.mark.parametrize("options", [{"dtype": torch.bfloat16}, {"precision": "bfloat16"}], ids=str)
+def test_reduced_precision_is_an_option(gaslt, data, options):
+    clips = clips_of(data)[:8]
+    reduced = Translator.load(gaslt, **options)
+    assert reduced.network.decoder.norm.weight.dtype == torch.bfloat16
+    exact = Translator.load(gaslt).translate(clips)
+    assert sum(map(str.__eq__, exact, reduced.translate(clips))) >= 6
