@@ -27,6 +27,8 @@ _MEANING = (
     "velocities",
     "standardize",
     "front_end",
+    "hand_points",
+    "conv_steps",
 )
 _ENCODER = (*_MEANING, "encoder_layers", "attention", "window")
 _TOKEN_EMBEDDING = "decoder.embedding."

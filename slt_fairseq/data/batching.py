@@ -32,9 +32,14 @@ def by_length(lengths: Sequence[int] | np.ndarray) -> list[list[int]]:
     return group(np.argsort(lengths, kind="stable"), lengths, max_clips=64, max_frames=8192)
 
 
-def stretch(frames: np.ndarray, factor: float) -> np.ndarray:
-    """Resample to `factor` times the length, by linear interpolation."""
+def stretch(frames: np.ndarray, factor: float, blend: bool = True) -> np.ndarray:
+    """Resample to `factor` times the length, by linear interpolation or from the nearest frames.
+
+    Key points are not blended: a missing one would spread, and two confused hands would merge.
+    """
     places = np.linspace(0, len(frames) - 1, max(1, round(len(frames) * factor)))
+    if not blend:
+        return frames[places.round().astype(np.int64)]
     low = places.astype(np.int64)
     share = (places - low).astype(np.float32)[:, None]
     return frames[low] * (1 - share) + frames[np.minimum(low + 1, len(frames) - 1)] * share

@@ -50,6 +50,15 @@ class NetworkConfig:
         "", "for key points: measure all from the one in these columns, such as 4,5 (from 0)"
     )
     pool_frames: int = option(1, "average this many frames into one step")
+    conv_steps: int = option(
+        0, "steps that a causal convolution reads before the first attention; 0 leaves it out"
+    )
+    hand_points: str = option(
+        "auto", "for key points: the hands' points, such as 2-22,23-43 (from 0); none; auto"
+    )
+    point_augmentation: float = option(
+        1.0, "for key points: how strongly training varies them; 0 leaves them as they are"
+    )
     velocities: bool = option(False, "append each step's difference from the one before")
     standardize: bool = option(False, "scale each input value by its running mean and deviation")
     feature_noise: float = option(
@@ -62,7 +71,7 @@ class NetworkConfig:
     def check(self) -> None:
         require_at_least(self, 1, "embed_dim", "ffn_dim", "heads", "window", "pool_frames")
         require_at_least(self, 1, "encoder_layers", "decoder_layers")
-        require_at_least(self, 0, "feature_noise", "clip_noise")
+        require_at_least(self, 0, "feature_noise", "clip_noise", "conv_steps", "point_augmentation")
         require_share(
             self, "dropout", "decoder_dropout", "inner_dropout", "embed_dropout", "token_dropout"
         )

@@ -15,6 +15,7 @@ from slt_fairseq.nn.frame_embedding import FrameEmbedding, FrontEnd
 from slt_fairseq.nn.gloss_source import GlossEmbedding
 from slt_fairseq.nn.layers import Layer, Stack
 from slt_fairseq.nn.layout import Layout, on_device
+from slt_fairseq.nn.points.embedding import PointEmbedding
 
 
 class Encoder(nn.Module):
@@ -42,6 +43,8 @@ class Encoder(nn.Module):
 def _front_end(config: NetworkConfig, sizes: Sizes) -> FrontEnd:
     if sizes.source_glosses:
         return GlossEmbedding(config, sizes)
+    if sizes.points is not None:
+        return PointEmbedding(config, sizes)
     return FrameEmbedding(config, sizes)
 
 

@@ -1,5 +1,6 @@
 """From frames to the steps that the encoder reads."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ from slt_fairseq.nn.config import NetworkConfig, Sizes
 from slt_fairseq.nn.embedding import Projection
 from slt_fairseq.nn.layout import Layout, on_device
 from slt_fairseq.nn.precision import BatchNorm
-from slt_fairseq.nn.timeline import earlier, pool
+from slt_fairseq.nn.timeline import TemporalConvolution, earlier, pool
 
 
 class FrontEnd(nn.Module):
@@ -23,6 +24,12 @@ class FrontEnd(nn.Module):
     def forward(self, frames: Tensor, layout: Layout) -> tuple[Tensor, Layout]:
         """(frames, feature width) → (steps, width), without positions, and the steps' layout."""
         raise NotImplementedError
+
+    def set_context(self, config: NetworkConfig, frames_read: int) -> None:
+        """frames_read: how many frames before its own a step reads, short of the convolution."""
+        self.pool_frames = config.pool_frames
+        steps = math.ceil(frames_read / config.pool_frames) + max(config.conv_steps - 1, 0)
+        self.context = steps * config.pool_frames
 
     def extend(self, before: Sequence[Tensor], new: Sequence[Tensor]) -> tuple[Tensor, Layout]:
         """The next steps of several streams, as `forward` would give them on the whole clips.
@@ -46,15 +53,20 @@ class FrameEmbedding(FrontEnd):
 
     def __init__(self, config: NetworkConfig, sizes: Sizes) -> None:
         super().__init__()
+        if config.hand_points != "auto" or config.point_augmentation != 1:
+            raise InputError(
+                "--hand-points and --point-augmentation are for key points, "
+                "but this corpus has other features."
+            )
         self.config = config
-        self.pool_frames = config.pool_frames
-        self.origin = _origin_columns(config.origin_columns, sizes.feature_width)
+        self.origin = parse_origin(config.origin_columns, sizes.feature_width)
         width = sizes.feature_width - len(self.origin)
         if config.velocities:
             width *= 2
-            self.context = config.pool_frames
         self.scale = BatchNorm(width, affine=False, eps=1e-10) if config.standardize else None
         self.projection = Projection(width, config)
+        self.convolution = TemporalConvolution(config) if config.conv_steps else None
+        self.set_context(config, config.pool_frames if config.velocities else 0)
 
     def forward(self, frames: Tensor, layout: Layout) -> tuple[Tensor, Layout]:
         x, layout = pool(frames, layout, self.pool_frames)
@@ -66,7 +78,10 @@ class FrameEmbedding(FrontEnd):
             x = self.scale(x)
         if self.training:
             x = add_noise(x, layout, self.config)
-        return self.projection(x), layout
+        x = self.projection(x)
+        if self.convolution is not None:
+            x = self.convolution(x, layout)
+        return x, layout
 
     def _from_origin(self, x: Tensor) -> Tensor:
         """Measure all other points from the origin, which is then left out."""
@@ -87,7 +102,7 @@ def add_noise(x: Tensor, layout: Layout, config: NetworkConfig) -> Tensor:
     return x
 
 
-def _origin_columns(columns: str, width: int) -> range:
+def parse_origin(columns: str, width: int) -> range:
     """Parse --origin-columns, which must name all coordinates of one point."""
     if not columns:
         return range(0)

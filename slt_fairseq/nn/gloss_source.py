@@ -14,6 +14,9 @@ from slt_fairseq.nn.layout import Layout
 _FOR_FRAMES = (
     "origin_columns",
     "pool_frames",
+    "conv_steps",
+    "hand_points",
+    "point_augmentation",
     "velocities",
     "standardize",
     "feature_noise",

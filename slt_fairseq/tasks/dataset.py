@@ -117,7 +117,8 @@ class SignDataset(FairseqDataset):
         if self.seed is None or not self.time_stretch:
             return frames
         random = np.random.default_rng([self.seed, self.epoch, index])
-        return batching.stretch(frames, 1 + random.uniform(-self.time_stretch, self.time_stretch))
+        factor = 1 + random.uniform(-self.time_stretch, self.time_stretch)
+        return batching.stretch(frames, factor, blend=self.corpus.features.points is None)
 
 
 def _sorted_in_pools(order: np.ndarray, lengths: np.ndarray, pool: int) -> np.ndarray:

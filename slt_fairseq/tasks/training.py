@@ -20,7 +20,15 @@ from slt_fairseq.data.prepared import PreparedFolder, Split
 from slt_fairseq.decoding.policies import parse_policy
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig
 from slt_fairseq.nn.network import Network
-from slt_fairseq.tasks import initialization, lifetime, precision, recovery, schedule, validation
+from slt_fairseq.tasks import (
+    initialization,
+    key_points,
+    lifetime,
+    precision,
+    recovery,
+    schedule,
+    validation,
+)
 from slt_fairseq.tasks.dataset import SignDataset
 from slt_fairseq.tasks.hardware import choose_gradient_exchange, training_autocast
 from slt_fairseq.tasks.saving import SaveFolder
@@ -63,6 +71,7 @@ class Training:
     def describe(self, config: NetworkConfig, lags: list[int]) -> ModelSpec:
         """The model that this training makes. `lags` are the values of --waitk."""
         self.lags = _lags_to_train(config, lags)
+        config = key_points.with_hands_found(config, self.folder.description.features, self.split)
         spec = ModelSpec(
             self.folder.description,
             config,
@@ -93,6 +102,8 @@ class Training:
             recovery.protect(self.save_folder, restored)
         if restored is None:
             initialization.inherit(network, spec, self.cfg.init_encoder, saving.finetune_from_model)
+            is_inherited = bool(self.cfg.init_encoder or saving.finetune_from_model)
+            key_points.fit_geometry(network, self.split, is_inherited)
         else:
             recovery.check_restart(self.run, spec, restored, self.save_folder)
             self._carry_on(restored)

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from slt_fairseq import InputError
+from slt_fairseq.common import keypoints
 from slt_fairseq.decoding.offline import encode_clips, translate_clips
 from slt_fairseq.decoding.policies import WaitK
 from slt_fairseq.decoding.session import Session, advance
@@ -42,12 +43,15 @@ def test_a_layer_is_close_to_float32_whatever_the_sizes_of_its_rows():
         {"attention": "bigbird"},
         {"pool_frames": 3, "velocities": True, "standardize": True},
         {"simultaneous": True},
+        {"points": keypoints.wholebody(), "pool_frames": 2, "conv_steps": 3},
     ],
-    ids=str,
+    ids=lambda settings: str(settings)[:40],
 )
 def test_a_clip_gets_the_same_bits_alone_and_in_a_batch(settings):
     model = quantised(**settings)
     clips = networks.clips(LENGTHS)
+    if "points" in settings:
+        clips = networks.point_clips(settings["points"], LENGTHS)
     search = model.spec.search(beam=3)
     encoding = encode_clips(model.network, clips)
     memories = encoding.memory.split(encoding.layout.lengths.tolist())

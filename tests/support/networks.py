@@ -27,19 +27,35 @@ def clips(lengths, seed=0):
     return [random.normal(size=(length, WIDTH)).astype(np.float32) for length in lengths]
 
 
-def translator(simultaneous=False, seed=0, text="a b c d e f g h", tokens="word", **settings):
-    """Untrained, but with no weight left at a neutral value, and a boundary predictor that fires unevenly."""
+def point_clips(points, lengths, seed=0):
+    """Random key points in pixels, of which a tenth are missing. Some frames show nobody."""
+    random = np.random.default_rng(seed)
+    made = []
+    for length in lengths:
+        clip = random.normal(300, 80, size=(length, points.points, points.dims))
+        clip[random.random(clip.shape[:2]) < 0.1] = np.nan
+        clip[random.random(length) < 0.1] = np.nan
+        made.append(clip.reshape(length, -1).astype(np.float32))
+    return made
+
+
+def translator(
+    simultaneous=False, seed=0, text="a b c d e f g h", tokens="word", points=None, **settings
+):
+    """Untrained, but with no weight at a neutral value, and with boundaries that fire unevenly."""
     torch.manual_seed(seed)
     config = (SimultaneousConfig if simultaneous else NetworkConfig)(**{**SMALL, **settings})
     tokenizer = fit_tokenizer([text], Normalizer(), tokens, bpe_size=30)
-    corpus = Description(FeatureSpec(WIDTH, 100.0), tokenizer, Vocabulary(("A", "B", "C")), 4, "")
-    sizes = Sizes(WIDTH, 100.0, len(tokenizer.vocabulary), len(corpus.glosses))
+    width = WIDTH if points is None else points.width
+    features = FeatureSpec(width, 100.0, points=points)
+    corpus = Description(features, tokenizer, Vocabulary(("A", "B", "C")), 4, "")
+    sizes = Sizes(width, 100.0, len(tokenizer.vocabulary), len(corpus.glosses), points=points)
     network = use_fast_linears(build_network(config, sizes))
     with torch.no_grad():
         for name, value in network.state_dict().items():
             if value.is_floating_point():
-                value.add_(
-                    0.2
-                    * (torch.rand_like(value) if "running_var" in name else torch.randn_like(value))
-                )
+                draw = torch.rand_like if "running_var" in name else torch.randn_like
+                value.add_(0.2 * draw(value))
+    if points is not None:
+        network.encoder.frames.geometry.fit(point_clips(points, [20])[0])
     return Translator(network.eval(), ModelSpec(corpus, config, sizes, longest_clip=40, beam=2))

@@ -30,7 +30,6 @@ def sample(clips, texts=TEXTS, glosses=GLOSSES, device="cpu"):
         },
         "text": pack_symbols(texts),
         "glosses": pack_symbols(glosses),
-        "ctc_steps": None,
         "sentence_embeddings": sentences,
         "waitk": WAITK,
     }
