@@ -1,11 +1,11 @@
 """The `slt` command. Each subcommand is a module with `add_arguments` and `run`."""
 
-import argparse
 import importlib
 import io
 import sys
 from collections.abc import Sequence
 
+from slt_fairseq.cli.parser import CommandParser
 from slt_fairseq.common.errors import exit_on_bad_input
 from slt_fairseq.common.extensions import import_user_module
 from slt_fairseq.common.notices import notices_on_standard_error
@@ -28,9 +28,7 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> None:
     argv = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser(
-        prog="slt", description="Sign language translation with fairseq."
-    )
+    parser = CommandParser(prog="slt", description="Sign language translation with fairseq.")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)

@@ -21,8 +21,8 @@ from slt_fairseq.features.frames import Span
 class ElanFormat(LabelFormat):
     summary = "ELAN's .eaf files"
     example = (
-        '*.eaf --text-tier "Text A" --text-tier "Text B" --camera "Text A=_a" '
-        '--camera "Text B=_b" --out data'
+        '*.eaf --text-tier "Text A" --text-tier "Text B" --tier-camera "Text A=_a" '
+        '--tier-camera "Text B=_b" --out data'
     )
     clips_lie_beside = True
 
@@ -36,7 +36,7 @@ class ElanFormat(LabelFormat):
         "TIER",
         nargs="+",
     )
-    camera: Sequence[str] = cli_option(
+    tier_camera: Sequence[str] = cli_option(
         (),
         "the linked video that shows a tier's signer, by the end of its name or a pattern with *. "
         "TIER may be a participant, and is left out if all tiers have one camera",
@@ -102,10 +102,12 @@ class ElanFormat(LabelFormat):
                     f"{self._first_file}: there is no tier {tier!r} here or in any other file, "
                     f"only {_listed(list(self._seen))}."
                 )
-        for given in self.camera:
+        for given in self.tier_camera:
             owner = given.rpartition("=")[0]
             if owner and owner not in {*self._text_tiers, *self._participants}:
-                raise InputError(f"--camera {given}: {owner!r} is no text tier or participant.")
+                raise InputError(
+                    f"--tier-camera {given}: {owner!r} is no text tier or participant."
+                )
         for path in self._without_text:
             reading.findings.bad_row(f"{path}: the file has none of the text tiers.")
         if self._unused:
@@ -153,13 +155,13 @@ class ElanFormat(LabelFormat):
             raise InputError(
                 f"the file links the cameras {', '.join(names)}, and does not say which shows the "
                 f"signer of the tier {tier!r}. Name it, or the end of its name: "
-                f"--camera '{tier}=NAME'."
+                f"--tier-camera '{tier}=NAME'."
             )
         return [medium for medium in videos if medium.name in names]
 
     def _patterns(self, tier: str, participant: str) -> list[str]:
-        """What --camera says of this tier, or else of its participant, or else of all."""
-        pairs = [given.rpartition("=") for given in self.camera]
+        """What --tier-camera says of this tier, or else of its participant, or else of all."""
+        pairs = [given.rpartition("=") for given in self.tier_camera]
         for key in filter(None, (tier, participant)):
             patterns = [pattern for owner, _, pattern in pairs if owner == key]
             if patterns:
@@ -205,8 +207,8 @@ def _matching(names: list[str], patterns: list[str], tier: str) -> list[str]:
         if found:
             return found
     raise InputError(
-        f"--camera gives {' or '.join(patterns)} for the tier {tier!r}, but the file links "
-        f"{', '.join(names) or 'no video'}. Give --camera again for a camera with another name."
+        f"--tier-camera gives {' or '.join(patterns)} for the tier {tier!r}, but the file links "
+        f"{', '.join(names) or 'no video'}. Give --tier-camera again for a camera with another name."
     )
 
 

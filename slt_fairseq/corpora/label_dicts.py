@@ -9,6 +9,7 @@ from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.pickles import load_pickle
 from slt_fairseq.corpora.clip import Clip
 from slt_fairseq.corpora.formats import LabelFormat, Reading, register_label_format
+from slt_fairseq.corpora.spooling import resolve
 
 _PICKLE_STARTS = (b"\x1f\x8b", b"\x80")  # gzip's mark, and pickle's own
 
@@ -66,5 +67,5 @@ def labels_in(row: Any) -> tuple[str, str, str]:
         gloss = " ".join(map(str, gloss))
     if not isinstance(row["text"], str) or not isinstance(gloss, str | None):
         raise InputError("'text' and 'gloss' must be strings.")
-    signer = row.get("signer")
+    signer = resolve(row.get("signer"))
     return row["text"], gloss or "", "" if signer is None else str(signer)

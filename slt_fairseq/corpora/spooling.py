@@ -15,7 +15,7 @@ import numpy as np
 from slt_fairseq.common.errors import InputError, first_line
 from slt_fairseq.common.pickles import allowed_global, opened_pickle
 
-_SMALL_BYTES = 1024
+_SMALL_BYTES = 255
 _SMALL_TEXT = 4 * 4096  # more than any label; protocol 2 writes an array's bytes as text
 _BLOCK = 2**20
 
@@ -101,6 +101,8 @@ class _SpoolingUnpickler(pickle._Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         found = allowed_global(module, name)
+        if module.startswith("torch"):  # even a small tensor is slow to build
+            return partial(_Deferred, found)
         return found if isinstance(found, type) else partial(_call_or_defer, found)
 
     def _load_sized(self, size_format: str, small: int, convert: Callable[[bytes], Any]) -> None:
