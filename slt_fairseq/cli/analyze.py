@@ -7,7 +7,7 @@ from pathlib import Path
 from slt_fairseq.common.arguments import (
     add_decoding_arguments,
     add_user_dir_argument,
-    chosen_policy,
+    decoding_options,
 )
 from slt_fairseq.evaluation.analysis import FIGURE_FORMATS, analyze
 
@@ -46,10 +46,7 @@ def run(args: Namespace) -> None:
         clips=args.clip,
         figure_format=args.figures,
         device=args.device,
-        policy=chosen_policy(args),
-        beam=args.beam,
-        lenpen=args.lenpen,
-        ctc_weight=args.ctc_weight,
+        **decoding_options(args),
     )
     print(f"Wrote {args.out / 'report.html'}")
     if "warning" in results:

@@ -4,7 +4,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from slt_fairseq.common.arguments import add_search_arguments, add_user_dir_argument
+from slt_fairseq.common.arguments import (
+    add_precision_argument,
+    add_search_arguments,
+    add_user_dir_argument,
+)
 from slt_fairseq.decoding.policies import parse_lags
 from slt_fairseq.evaluation.curves import DEFAULT_POLICIES, LATENCIES, QUALITIES, draw_curve
 
@@ -35,6 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--overwrite", action="store_true", help="replace a curve that is there")
     add("--device", help="default: the GPU if there is one")
     add_search_arguments(parser)
+    add_precision_argument(parser)
     add_user_dir_argument(parser)
 
 
@@ -53,6 +58,7 @@ def run(args: Namespace) -> None:
         beam=args.beam,
         lenpen=args.lenpen,
         device=args.device,
+        precision=args.precision,
         overwrite=args.overwrite,
     )
     print(curve.table())

@@ -5,7 +5,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from slt_fairseq.common.arguments import add_user_dir_argument, comma_separated
+from slt_fairseq.common.arguments import (
+    add_precision_argument,
+    add_user_dir_argument,
+    comma_separated,
+)
 from slt_fairseq.evaluation.tuning import METRICS, Tuning, tune
 from slt_fairseq.metrics.quality import TITLES, scores_line
 from slt_fairseq.reports import tables
@@ -51,6 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--metric", choices=METRICS, help="default: bleu4, or wer for very short sentences")
     add("--device", help="default: the GPU if there is one")
     add("--json", action="store_true", help="print the winner and its scores as JSON")
+    add_precision_argument(parser)
     add_user_dir_argument(parser)
 
 
@@ -60,6 +65,7 @@ def run(args: Namespace) -> None:
         args.prepared,
         score_test=True,
         device=args.device,
+        precision=args.precision,
         beams=args.beams,
         lenpens=args.lenpens,
         ctc_weights=args.ctc_weights,

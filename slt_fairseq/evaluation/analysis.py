@@ -14,7 +14,7 @@ from slt_fairseq.common.files import write_lines
 from slt_fairseq.decoding.offline import encode_clips
 from slt_fairseq.evaluation.encoder_measures import LONGEST_MAP, attention_maps, measure_encoder
 from slt_fairseq.evaluation.groups import GROUP_TITLES, plain_groups, score_lengths, score_parts
-from slt_fairseq.evaluation.outputs import Outputs, own_policy
+from slt_fairseq.evaluation.outputs import Outputs, named_policy, streaming
 from slt_fairseq.evaluation.prepared_split import Evaluation
 from slt_fairseq.evaluation.scoring import Location, plain_figures
 from slt_fairseq.inference.translator import Translator, Word
@@ -47,22 +47,24 @@ def analyze(
     clips: Sequence[str] | None = None,
     figure_format: str = "png",
     device: str | None = None,
-    policy: str | None = None,
-    **search: Any,
+    **decoding: Any,
 ) -> dict[str, Any]:
     """Write report.html, analysis.json and figures into `out`, in place of an earlier report.
 
     clips: the ids of those to draw; by default three of middling length.
-    policy: by default a simultaneous model streams by its own. `search` takes beam, lenpen and
-    ctc_weight. Returns what analysis.json holds.
+    `decoding` is as for `Translator.translate`, but a simultaneous model streams by its own
+    policy unless it names another. Returns what analysis.json holds.
     """
     if figure_format not in FIGURE_FORMATS:
         raise InputError(f"figures are {' or '.join(FIGURE_FORMATS)}, not {figure_format!r}.")
     with results_folder(Path(out), _RESULTS, overwrite=True) as folder:
         model = Evaluation.open(checkpoint, prepared, split, device)
         drawn = _middling_clips(model) if clips is None else _clips_named(model, clips)
-        policy = policy or own_policy(model.translator.spec)
-        outputs = model.run(policy=policy, **search)
+        if model.translator.others:
+            raise InputError("a report is about one model's encoder, so give one checkpoint.")
+        decoding = streaming(model.translator.spec, decoding)
+        policy = named_policy(model.translator.spec, decoding)
+        outputs = model.run(**decoding)
 
         page = Page(f"{Path(checkpoint).name} on {split}")
         results = _add_scores(page, model, outputs, policy)
@@ -115,8 +117,8 @@ def _add_scores(
 
 
 def _add_groups(page: Page, model: Evaluation, texts: list[str]) -> dict[str, Any]:
-    seen_sentences = getattr(model.translator.spec, "seen_sentences", "")
-    groups = score_parts(texts, model.entries, seen_sentences)
+    seen_sentences = model.translator.spec.seen_sentences
+    groups = score_parts(texts, model.references, model.entries, seen_sentences)
     groups["lengths"] = score_lengths(texts, model.references)
     for key, reports in groups.items():
         title = GROUP_TITLES[key]

@@ -56,6 +56,7 @@ def draw_curve(
     beam: int | None = None,
     lenpen: float | None = None,
     device: str | None = None,
+    precision: str | None = None,
     overwrite: bool = False,
 ) -> Curve:
     """Stream a split under each policy, and write curve.tsv, curve.png and curve.pdf into `out`.
@@ -67,8 +68,9 @@ def draw_curve(
         raise InputError(f"the axes must be one of {QUALITIES} and one of {LATENCIES}.")
     with results_folder(Path(out), _RESULTS, overwrite) as draft:
         offline = offline or checkpoints[0]
-        paths = dict.fromkeys(map(str, [*checkpoints, offline]))
-        models = {path: Evaluation.open(path, prepared, split, device) for path in paths}
+        models = {}
+        for name in dict.fromkeys(map(str, [*checkpoints, offline])):
+            models[name] = Evaluation.open(name, prepared, split, device, precision)
         runs = [(str(path), policy) for path in checkpoints for policy in policies]
         for name, policy in runs:  # refuse a bad one before the long work
             models[name].translator.stream(policy=policy, beam=beam, lenpen=lenpen)

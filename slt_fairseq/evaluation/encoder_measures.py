@@ -59,7 +59,9 @@ def attention_maps(network: Network, frames: np.ndarray) -> list[np.ndarray]:
 def _clip_embeddings(model: Evaluation) -> np.ndarray:
     """Returns (clips, width), the encoder's pooled output."""
     rows: dict[int, np.ndarray] = {}
-    for places, encoding in model.encodings():
-        pooled = model.translator.network.pooling(encoding.states, encoding.layout)
+    network = model.translator.network
+    for places, clips in model.batches():
+        encoding = encode_clips(network, clips)
+        pooled = network.pooling(encoding.states, encoding.layout)
         rows.update(zip(places, pooled.cpu().numpy()))
     return np.stack([rows[place] for place in sorted(rows)])

@@ -17,20 +17,26 @@ Groups = dict[str, dict[str, Report]]  # by the keys of GROUP_TITLES, then by la
 _UNLABELLED = "not given"
 
 
-def score_parts(texts: Sequence[str], entries: Sequence[Entry], seen_sentences: str) -> Groups:
+def score_parts(
+    texts: Sequence[str],
+    references: Sequence[str],
+    entries: Sequence[Entry],
+    seen_sentences: str,
+    unit: str | None = None,
+) -> Groups:
     """By signer, by sign language, and seen or new, as far as each is known."""
-    references = [entry.text for entry in entries]
     labellings = {
         "groups": [entry.signer for entry in entries],
         "languages": [entry.language for entry in entries],
     }
     if seen_sentences:
-        seen = were_seen(references, seen_sentences)
+        seen = were_seen([entry.text for entry in entries], seen_sentences)
         labellings["novelty"] = ["seen" if was_seen else "new" for was_seen in seen]
     groups = {}
     for key, labels in labellings.items():
         if any(labels):
-            groups[key] = score_groups(texts, references, [each or _UNLABELLED for each in labels])
+            labels = [label or _UNLABELLED for label in labels]
+            groups[key] = score_groups(texts, references, labels, unit)
     return groups
 
 

@@ -1,13 +1,23 @@
 """What a model wrote for a list of clips, and how late."""
 
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from slt_fairseq.checkpoint.spec import ModelSpec
+from slt_fairseq.common.errors import InputError
+from slt_fairseq.inference.inputs import Input
 from slt_fairseq.inference.translator import Translator, Word
+
+logger = logging.getLogger(__name__)
+
+# A function that reads a clip as checked (frames, width), or the glosses that a model translates.
+Source = Callable[[], np.ndarray] | str
 
 
 @dataclass(frozen=True)
@@ -35,18 +45,50 @@ class Outputs:
 
 
 def translate_all(
-    translator: Translator, clips: Iterable[Any], names: Sequence[str], **decoding: Any
+    translator: Translator, sources: Sequence[Source], names: Sequence[str], **decoding: Any
 ) -> Outputs:
-    """Translate each clip as one sentence."""
+    """Translate each clip as one sentence. The error for bad clips lists them all."""
+    inputs = map(_as_input, sources, names)
+    results = translator.run(inputs, endless=False, **decoding)
     outputs = Outputs([], [], [], translator.spec.corpus.tokenizer.unspaced)
-    for clip in tqdm(clips, total=len(names), unit="clip", disable=None, leave=False):
-        words = translator.stream(endless=False, **decoding).replay(clip)
-        outputs.texts.append(translator.join(words))
-        outputs.words.append(words)
-        outputs.durations_ms.append(translator.spec.corpus.features.time_ms(len(clip)))
+    errors = []
+    for name, result in zip(tqdm(names, unit="clip", disable=None, leave=False), results):
+        if result.error:
+            errors.append(result.error)
+        if result.notice:
+            logger.warning("%s: %s", name, result.notice)
+        outputs.texts.append(result.text)
+        outputs.words.append(result.words)
+        outputs.durations_ms.append(result.duration_ms)
+    if errors:
+        summary = f"{len(errors)} of {len(names)} clips cannot be read, so nothing was scored."
+        raise InputError("\n  ".join([f"{summary} {errors[0]}", *errors[1:]]))
     return outputs
 
 
 def own_policy(spec: ModelSpec) -> str | None:
     """What the model streams by when nobody says. None for one that reads whole clips."""
     return (spec.policy or "waitk:3") if spec.simultaneous else None
+
+
+def named_policy(spec: ModelSpec, decoding: Mapping[str, Any]) -> str | None:
+    """The policy that these keywords of `Translator.translate` ask for, if any."""
+    if decoding.get("waitk") is not None:
+        return f"waitk:{decoding['waitk']}"
+    if decoding.get("live"):
+        return spec.policy or "its own policy"
+    return decoding.get("policy")
+
+
+def streaming(spec: ModelSpec, decoding: Mapping[str, Any]) -> dict[str, Any]:
+    """These keywords, with the model's own policy if they name none."""
+    if named_policy(spec, decoding) is not None:
+        return dict(decoding)
+    return {**decoding, "policy": own_policy(spec)}
+
+
+def _as_input(source: Source, name: str) -> Input | str:
+    if isinstance(source, str):
+        return source
+    read = cache(source)
+    return Input(name, lambda: len(read()), lambda: [read()])

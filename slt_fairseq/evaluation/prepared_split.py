@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,11 @@ from slt_fairseq.common.errors import located
 from slt_fairseq.data.batching import by_length
 from slt_fairseq.data.prepared import Entry, PreparedFolder, Split
 from slt_fairseq.decoding.beam import Search
-from slt_fairseq.decoding.offline import encode_clips, search_clips
+from slt_fairseq.decoding.offline import encode_clips, search_together
 from slt_fairseq.evaluation.outputs import Outputs, translate_all
 from slt_fairseq.evaluation.scoring import Location
 from slt_fairseq.inference.translator import Translator
 from slt_fairseq.metrics.quality import quick_scores
-from slt_fairseq.nn.network import Encoding
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,19 @@ class Evaluation:
 
     @classmethod
     def open(
-        cls, checkpoint: Location, folder: Location, split: str, device: str | None = None
+        cls,
+        checkpoint: Location,
+        folder: Location,
+        split: str,
+        device: str | None = None,
+        precision: str | None = None,
     ) -> "Evaluation":
-        translator = Translator.load(checkpoint, device)
+        translator = Translator.load(checkpoint, device, precision=precision)
         prepared = PreparedFolder(Path(folder))
         with located(f"{checkpoint} does not fit {folder}"):
             translator.spec.corpus.require_same_interface(prepared.description)
         clips = prepared.split(split)
-        warning = getattr(prepared.description, "leak_warning", None)
+        warning = prepared.description.leak_warning
         return cls(translator, clips, range(len(clips)), warning)
 
     def at_most(self, count: int) -> "Evaluation":
@@ -58,16 +63,15 @@ class Evaluation:
 
     def run(self, **decoding: Any) -> Outputs:
         """Translate each clip as one sentence. `decoding` is as for `Translator.translate`."""
-        clips = map(self.split.frames, self.indices)
+        sources = [partial(self.split.frames, index) for index in self.indices]
         names = [entry.id for entry in self.entries]
-        return translate_all(self.translator, clips, names, **decoding)
+        return translate_all(self.translator, sources, names, **decoding)
 
-    def encodings(self, waitk: int | None = None) -> Iterator[tuple[list[int], Encoding]]:
-        """Batches of encoded clips, each with the clips' places in `indices`."""
+    def batches(self) -> Iterator[tuple[list[int], list[np.ndarray]]]:
+        """Clips of similar length, each (frames, width), with their places in `indices`."""
         batches = by_length([entry.frames for entry in self.entries])
         for places in tqdm(batches, unit="batch", disable=None, leave=False):
-            clips = [self.split.frames(self.indices[place]) for place in places]
-            yield places, encode_clips(self.translator.network, clips, waitk)
+            yield places, [self.split.frames(self.indices[place]) for place in places]
 
     def translations(self, searches: Sequence[Search], waitk: int | None = None) -> list[list[str]]:
         """The texts of whole clips under each search, encoding each clip once.
@@ -76,9 +80,11 @@ class Evaluation:
         """
         tokenizer = self.translator.spec.corpus.tokenizer
         texts = [[""] * len(self.indices) for _ in searches]
-        for places, encoding in self.encodings(waitk):
+        networks = self.translator.plan().networks
+        for places, clips in self.batches():
+            encodings = [encode_clips(network, clips, waitk) for network in networks]
             for own_texts, search in zip(texts, searches):
-                found = search_clips(self.translator.network, encoding, search)
+                found = search_together(networks, encodings, search)
                 for place, (best, *_) in zip(places, found):
                     own_texts[place] = tokenizer.decode(best.tokens)
         return texts

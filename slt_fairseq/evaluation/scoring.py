@@ -48,8 +48,8 @@ def score_files(
     clean: "phoenix" scores glosses after that corpus's usual clean-up.
     samples: adds bootstrap intervals, and a paired test of each system against the first.
     """
-    reference_paths = _paths(references)
-    hypothesis_paths = _paths(hypotheses)
+    reference_paths = as_paths(references)
+    hypothesis_paths = as_paths(hypotheses)
     first = reference_paths[0]
     count = len(read_lines(first))
     reference_files = [_read_parallel(path, first, count) for path in reference_paths]
@@ -59,10 +59,11 @@ def score_files(
     systems = [_read_parallel(path, first, count) for path in hypothesis_paths]
     labels = [] if by is None else _read_parallel(Path(by), first, count)
     if clean is not None:
-        _require_clean_up(clean, unit)
+        if unit not in (None, "gloss"):
+            raise InputError(f"--clean is for glosses, so it does not go with --unit {unit}.")
         unit = "gloss"
-        reference_files = [list(map(CLEAN_UPS[clean], lines)) for lines in reference_files]
-        systems = [list(map(CLEAN_UPS[clean], lines)) for lines in systems]
+        reference_files = [clean_up(lines, clean) for lines in reference_files]
+        systems = [clean_up(lines, clean) for lines in systems]
 
     by_sentence = list(zip(*reference_files))
     reports = []
@@ -113,16 +114,25 @@ def score_runs(
     return results
 
 
+def clean_up(glosses: Sequence[str], name: str | None) -> list[str]:
+    """Lines of glosses after one of CLEAN_UPS, or as they are."""
+    if name is None:
+        return list(glosses)
+    if name not in CLEAN_UPS:
+        raise InputError(f"there is no clean-up {name!r}, only {', '.join(CLEAN_UPS)}.")
+    return [CLEAN_UPS[name](line) for line in glosses]
+
+
 def plain_figures(figures: Mapping[str, float]) -> dict[str, float | None]:
     """For JSON, which has no NaN. A lag is NaN where no word was written."""
     return {name: None if math.isnan(value) else value for name, value in figures.items()}
 
 
-def _paths(locations: Location | Sequence[Location]) -> list[Path]:
+def as_paths(locations: Location | Sequence[Location]) -> list[Path]:
     if isinstance(locations, str | PathLike):
         return [Path(locations)]
     if not locations:
-        raise InputError("scoring needs at least one file of hypotheses and one of references.")
+        raise InputError("the list of files is empty.")
     return [Path(location) for location in locations]
 
 
@@ -134,13 +144,6 @@ def _read_parallel(path: Path, reference: Path, expected: int) -> list[str]:
             "They must match line by line."
         )
     return lines
-
-
-def _require_clean_up(clean: str, unit: str | None) -> None:
-    if clean not in CLEAN_UPS:
-        raise InputError(f"there is no clean-up {clean!r}, only {', '.join(CLEAN_UPS)}.")
-    if unit not in (None, "gloss"):
-        raise InputError(f"--clean is for glosses, so it does not go with --unit {unit}.")
 
 
 def _warning_beside(path: Path) -> str | None:

@@ -12,7 +12,6 @@ from slt_fairseq.checkpoint.seen_sentences import were_seen
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.files import claimed
 from slt_fairseq.data.prepared import PreparedFolder
-from slt_fairseq.decoding.policies import parse_policy
 from slt_fairseq.evaluation.outputs import own_policy
 from slt_fairseq.evaluation.prepared_split import Evaluation
 from slt_fairseq.evaluation.scoring import Location, plain_figures
@@ -73,6 +72,7 @@ def tune(
     *,
     score_test: bool = False,
     device: str | None = None,
+    precision: str | None = None,
     **choices: Any,
 ) -> Tuning:
     """Choose the search on dev, and store it in the checkpoint as its default.
@@ -81,7 +81,7 @@ def tune(
     """
     path = Path(checkpoint)
     with claimed(path):
-        dev = Evaluation.open(path, prepared, "dev", device)
+        dev = Evaluation.open(path, prepared, "dev", device, precision)
         tuning = choose_setting(dev, **choices)
         stored = Checkpoint(path)
         changes = vars(tuning.setting) | {"policy": tuning.setting.policy or stored.spec.policy}
@@ -157,7 +157,7 @@ def _check_choices(
     for beam, lenpen, weight in itertools.product(beams, lenpens, ctc_weights):
         translator.spec.search(beam, lenpen, weight)
     for policy in filter(None, policies):
-        translator.stream(policy=parse_policy(policy))
+        translator.stream(policy=policy)
 
 
 def _metric_for(references: Sequence[str]) -> str:
@@ -169,7 +169,7 @@ def _metric_for(references: Sequence[str]) -> str:
 def _choose_ctc_weight(trials: Trials, setting: Setting, weights: Sequence[float]) -> Setting:
     """The first weight that is not certainly worse than the best."""
     model = trials.model
-    seen = were_seen(model.references, getattr(model.translator.spec, "seen_sentences", ""))
+    seen = were_seen(model.references, model.translator.spec.seen_sentences)
     margin = _SEEN_SENTENCES_MARGIN * statistics.fmean(seen)
     tried = trials.run([replace(setting, ctc_weight=weight) for weight in weights])
     return _unbeaten(trials, tried, _CERTAIN, margin)[0].setting
