@@ -43,7 +43,7 @@ class SignModel(BaseFairseqModel):
 
     @classmethod
     def build_model(cls, cfg: Any, task: Any) -> "SignModel":
-        return cls(task.build_network(cfg, cls.simultaneous))
+        return cls(task.build_network(cfg))
 
     def forward(self, objective: Any, *args: Any) -> Any:
         """Run `objective(network, *args)`.

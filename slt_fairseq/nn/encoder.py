@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from slt_fairseq.common.errors import InputError
 from slt_fairseq.nn import gloss_attention, local_attention  # noqa: F401  (they register themselves)
 from slt_fairseq.nn.attention import ATTENTIONS, SelfAttention, Sight
 from slt_fairseq.nn.attention_probe import require_keeps_to_sight
@@ -49,11 +48,6 @@ def _front_end(config: NetworkConfig, sizes: Sizes) -> FrontEnd:
 
 
 def _attention(config: NetworkConfig) -> type[SelfAttention]:
-    if config.attention not in ATTENTIONS:
-        raise InputError(
-            f"there is no attention {config.attention!r}, only {', '.join(ATTENTIONS)}. "
-            "For one of your own, pass its module as --user-dir."
-        )
     kind = ATTENTIONS[config.attention]
     if not kind.__module__.startswith("slt_fairseq."):  # the tests probe ours
         require_keeps_to_sight(kind, config)

@@ -7,6 +7,7 @@ from fairseq.dataclass import FairseqDataclass
 from fairseq.optim.lr_scheduler import FairseqLRScheduler, register_lr_scheduler
 from omegaconf import II
 
+from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.options import option, require_at_least, require_share
 
 
@@ -26,6 +27,8 @@ class ValidationPlateau(FairseqLRScheduler):
         super().__init__(cfg, optimizer)
         require_share(cfg, "lr_shrink")
         require_at_least(cfg, 0, "lr_patience", "warmup_updates")
+        if len(cfg.lr) > 1:
+            raise InputError("validation_plateau takes one value of --lr.")
         self.rate = float(cfg.lr[0])
         self.stale = 0  # validations since the last gain or cut
         self.best: float | None = None

@@ -23,7 +23,9 @@ from slt_fairseq.criterions import (  # noqa: E402
 )
 from slt_fairseq.models import architectures  # noqa: E402
 from slt_fairseq.optim import adam_l2, validation_plateau  # noqa: E402
-from slt_fairseq.tasks import sign_to_text  # noqa: E402
+from slt_fairseq.tasks import command_line, sign_to_text  # noqa: E402
+
+command_line.check_early_under_hydra()
 
 __all__ = [
     "adam_l2",

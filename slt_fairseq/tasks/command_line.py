@@ -1,7 +1,9 @@
 """Checking the options of fairseq's commands, before fairseq stumbles over them or ignores them."""
 
+import ast
 import os
 import shutil
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from dataclasses import MISSING, fields, is_dataclass
@@ -14,9 +16,11 @@ import torch
 from fairseq.criterions import CRITERION_REGISTRY
 from fairseq.dataclass.configs import FairseqConfig
 from fairseq.models import MODEL_REGISTRY
+from hydra.core.hydra_config import HydraConfig
+from omegaconf.errors import OmegaConfBaseException
 
 from slt_fairseq.checkpoint.reading import Checkpoint
-from slt_fairseq.common.errors import InputError, exit_on_bad_input
+from slt_fairseq.common.errors import InputError, exit_on_bad_input, first_line
 from slt_fairseq.common.options import flag, require_at_least
 from slt_fairseq.criterions.base import SignCriterion
 from slt_fairseq.models.architectures import SignModel
@@ -56,6 +60,26 @@ def adapt(parser: ArgumentParser) -> None:
         return args
 
     parser.parse_args = parse_and_check  # type: ignore[method-assign]
+
+
+def check_early_under_hydra() -> None:
+    """fairseq-hydra-train imports the plugin, and uses the settings before it makes the task."""
+    train: Any = sys.modules.get("fairseq_cli.train")
+    if train is None or not HydraConfig.initialized():
+        return
+    add_defaults = train.add_defaults
+
+    @exit_on_bad_input()
+    def add_and_check(run: Any) -> None:
+        try:
+            add_defaults(run)
+            if getattr(run.task, "_name", None) == "sign_to_text":
+                check_run(run, "train")
+                Path(run.checkpoint.save_dir).mkdir(parents=True, exist_ok=True)
+        except OmegaConfBaseException as error:
+            raise InputError(f"the setting {error.full_key}: {first_line(error)}") from None
+
+    train.add_defaults = add_and_check
 
 
 def check_run(run: Any, command: str) -> None:
@@ -129,16 +153,15 @@ def _complete(args: Namespace, command: str) -> None:
     """Choose what fairseq would otherwise stop for."""
     if command == "validate" and args.batch_size is None and args.max_tokens is None:
         args.max_tokens = _VALIDATION_FRAMES
+    if getattr(args, "total_num_update", 0) is None:
+        args.total_num_update = getattr(args, "max_update", 0)
+    gpus = torch.cuda.device_count()
     has_peers = getattr(args, "distributed_init_method", None) is not None
-    if has_peers and (args.cpu or not torch.cuda.is_available()):
+    if has_peers and (args.cpu or not gpus):
         args.distributed_backend = "gloo"
         args.distributed_no_spawn = True  # fairseq starts a process for each GPU, so none
-    elif command == "train" and args.cpu and _is_default(args.distributed_world_size):
-        args.distributed_world_size = 1  # fairseq counts the GPUs even so
-
-
-def _is_default(world_size: int) -> bool:
-    return bool(world_size == stock_defaults()["distributed_world_size"])
+    elif command == "train" and args.cpu and args.distributed_world_size == gpus:
+        args.distributed_world_size = 1  # fairseq's default counts the GPUs even so
 
 
 def _is_given(value: Any, default: Any) -> bool:
@@ -185,6 +208,12 @@ def _check_training(values: Mapping[str, Any]) -> None:
         raise InputError("training needs --batch-size, in clips, or --max-tokens, in frames.")
     if not isinstance(values["update_freq"], str) and min(values["update_freq"]) < 1:
         raise InputError(f"--update-freq must be at least 1, not {min(values['update_freq'])}.")
+    try:
+        dict(ast.literal_eval(values["optimizer_overrides"]))
+    except (SyntaxError, TypeError, ValueError):
+        raise InputError("--optimizer-overrides takes a dictionary: \"{'lr': 1e-4}\".") from None
+    if values["keep_best_checkpoints"] > 0 and "_" in (values["checkpoint_suffix"] or ""):
+        raise InputError("with --keep-best-checkpoints, --checkpoint-suffix must have no '_'.")
     precisions = [flag(name) for name in ("fp16", "amp") if values[name]]
     if values["precision"] != "auto":
         precisions.append(f"--precision {values['precision']}")

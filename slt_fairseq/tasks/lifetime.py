@@ -2,6 +2,7 @@
 
 import atexit
 import logging
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,8 +12,11 @@ from typing import Any
 
 from fairseq import checkpoint_utils
 from fairseq.logging import progress_bar
+from torch.multiprocessing import ProcessExitedException
 
 from slt_fairseq.common.errors import explain
+
+_PEER_HAS_GONE = re.compile("Connection (closed|reset) by peer")
 
 _held = ExitStack()
 _show_traceback = sys.excepthook
@@ -55,7 +59,6 @@ def forget_earlier_trainings() -> None:
     writers = getattr(progress_bar, "_tensorboard_writers", {})
     while writers:
         writers.popitem()[1].close()
-    close_log_files(progress_bar.logger, keep=0)
 
 
 def early_stopping() -> dict[str, Any]:
@@ -82,6 +85,8 @@ def explain_errors() -> None:
 
 def _show_error(kind: type[BaseException], error: BaseException, at: TracebackType | None) -> None:
     message = explain(error)
+    if isinstance(error, ProcessExitedException) or _PEER_HAS_GONE.search(str(error)):
+        message = "another process of this training has ended. Its own output says why."
     if isinstance(error, KeyboardInterrupt):
         print("Interrupted.", file=sys.stderr)
     elif message is not None:

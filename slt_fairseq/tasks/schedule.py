@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from fairseq import optim
+from fairseq.data import FairseqDataset
 from fairseq.optim import lr_scheduler
 
 from slt_fairseq.common.errors import InputError, first_line
@@ -41,6 +42,19 @@ def check(run: Any) -> None:
         )
     if 0 < limits.max_update < warmup:
         logger.warning(f"--max-update {limits.max_update} ends this training within its warm-up")
+
+
+def require_an_update(run: Any, dataset: FairseqDataset) -> None:
+    if not run.optimization.skip_remainder_batch:
+        return
+    sizes = (run.dataset.max_tokens, run.dataset.batch_size)
+    batches = dataset.batch_by_size(dataset.ordered_indices(), *sizes)
+    processes = run.distributed_training.distributed_world_size
+    if len(batches) <= processes * max(run.optimization.update_freq):
+        raise InputError(
+            f"an epoch has {len(batches)} batches, so --skip-remainder-batch leaves no update. "
+            "Leave it out, or use smaller batches."
+        )
 
 
 def _first_rate(run: Any) -> float | None:

@@ -111,7 +111,7 @@ class SignToTextTask(FairseqTask):
         self.model = super().build_model(cfg, from_checkpoint)
         return self.model
 
-    def build_network(self, cfg: Any, simultaneous: bool) -> Network:
+    def build_network(self, cfg: Any) -> Network:
         """`cfg` is fairseq's section for the model."""
         if self.is_training:
             settings = network_config(cfg, MODEL_DATACLASS_REGISTRY[cfg._name])

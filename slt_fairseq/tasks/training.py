@@ -53,8 +53,12 @@ class Training:
         if cfg.time_stretch and folder.description.features.glosses:
             raise InputError("glosses cannot be stretched, so leave out --time-stretch.")
         lifetime.forget_earlier_trainings()
-        lifetime.close_log_files(logging.getLogger("fairseq_cli.train"), bool(run.common.log_file))
+        opened_now = int(run.common.log_file is not None)
+        lifetime.close_log_files(logging.getLogger("fairseq_cli.train"), keep=opened_now)
+        held.callback(lifetime.close_log_files, progress_bar.logger, keep=0)
         choose_gradient_exchange(run.distributed_training, self.device)
+        if run.common.fp16 and not has_gpu:
+            run.common.fp16_no_flatten_grads = True  # fairseq flattens them only on a GPU
         self.save_folder = SaveFolder(run.checkpoint)
         is_first_rank = run.distributed_training.distributed_rank == 0
         self.saves = is_first_rank and not run.checkpoint.no_save
@@ -133,6 +137,7 @@ class Training:
             self.cfg.bucket_batches,
             self.run.dataset.curriculum,
         )
+        schedule.require_an_update(self.run, dataset)
         if self.translator is not None:
             cache = self.save_folder.path if self.saves else None
             dataset.teacher_tokens = self.translator.translations(self.split, cache)
@@ -198,6 +203,8 @@ class Training:
             sign = 1 if saving.maximize_best_checkpoint_metric else -1
             self._plateau.observe(sign * stats[metric])
         self._validated_at = stats["num_updates"]
+        if self.folder.description.leak_warning:
+            logger.warning(self.folder.description.leak_warning)
 
     @property
     def _plateau(self) -> Any:

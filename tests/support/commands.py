@@ -51,6 +51,7 @@ ENTRY_POINTS = {
     "fairseq-hydra-train": "fairseq_cli.hydra_train:cli_main",
     "fairseq-generate": "fairseq_cli.generate:cli_main",
     "fairseq-validate": "fairseq_cli.validate:cli_main",
+    "fairseq-interactive": "fairseq_cli.interactive:cli_main",
     "simuleval": "simuleval.cli:main",
     "slt": "slt_fairseq.cli:main",
 }

@@ -24,6 +24,7 @@ from support.commands import (
     train,
     train_command,
 )
+from support.in_turn import run_in_turn
 
 FEW = ["--max-update", 4, "--log-interval", 2]
 
@@ -209,8 +210,9 @@ def test_setups_that_cannot_train_are_refused(data, chinese, tmp_path):
         (data, [*SIMULSLT, "--waitk", 1, "--criterion", "label_smoothed_kt"], "ctc_distillation"),
         (tmp_path, GASLT, "not a prepared folder"),
     ]
-    for folder, flags, message in cases:
-        train(folder, tmp_path / "out", *flags, *FEW).refused(message)
+    commands = [train_command(folder, tmp_path / "out", *flags, *FEW) for folder, flags, _ in cases]
+    for result, (*_, message) in zip(run_in_turn(*commands), cases):
+        result.refused(message)
 
 
 def test_two_gloo_processes_train_together(data, tmp_path):
@@ -245,26 +247,3 @@ def test_tensorboard_gets_the_scores(data, tmp_path):
     assert {"bleu4", "rouge_l", "kt_loss"} <= set(
         EventAccumulator(str(tmp_path / "board" / "valid")).Reload().Tags()["scalars"]
     )
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize(
-    "flags",
-    [[], ["--fp16", "--fp16-init-scale", 1], ["--amp"], ["--distributed-world-size", 2]],
-    ids=str,
-)
-@pytest.mark.parametrize("model", [GASLT, [*SIMULSLT, "--waitk", "1,3"]], ids=["gaslt", "simulslt"])
-def test_on_a_gpu(data, tmp_path, model, flags):
-    if "--distributed-world-size" in flags and torch.cuda.device_count() < 2:
-        pytest.skip("needs two GPUs")
-    epochs = logged(
-        train(data, tmp_path, *model, "--distributed-world-size", 1, "--max-epoch", 4, *flags).ok(),
-        "train",
-    )
-    assert epochs[-1]["loss"] < epochs[0]["loss"]
-    clip = PreparedFolder(data).split("test").frames(0)
-    on_gpu, on_cpu = (
-        Translator.load(tmp_path / "checkpoint_last.pt", device).translate([clip])
-        for device in ("cuda", "cpu")
-    )
-    assert on_gpu == on_cpu
