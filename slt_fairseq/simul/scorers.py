@@ -19,7 +19,7 @@ LATENCIES = ("LAAL", "AL", "AP", "DAL")
 
 
 def set_default_metrics(parser: ArgumentParser) -> None:
-    """ATD is defined only for text and speech, and the papers' BLEU does not use the 13a tokeniser."""
+    """ATD is defined only for text and speech, and the papers' BLEU has no 13a tokeniser."""
     parser.set_defaults(
         latency_metrics=list(LATENCIES),
         quality_metrics=["BLEU", "WER", "EMPTY"],
@@ -32,7 +32,7 @@ class _Corrected(LatencyScorer):
 
     @classmethod
     def from_args(cls, args: Namespace) -> "_Corrected":
-        """This builds the plain column, which SimulEval's own would overwrite under --computation-aware."""
+        """Build the plain column, which SimulEval's own overwrites under --computation-aware."""
         return cls(computation_aware=False, use_ref_len=not args.no_use_ref_len)
 
     @property
@@ -42,42 +42,42 @@ class _Corrected(LatencyScorer):
     def __call__(self, instances: Mapping[int, Any]) -> float:
         for instance in instances.values():
             instance.latency_unit = getattr(instance, "unit", instance.latency_unit)
-        if self.name not in LATENCIES or not any(
-            instance.delays for instance in instances.values()
-        ):
+        has_output = any(instance.delays for instance in instances.values())
+        if self.name not in LATENCIES or not has_output:
             return math.nan
         return float(super().__call__(instances))
 
 
 for _name in (*LATENCIES, "ATD"):
-    LATENCY_SCORERS_DICT[_name] = type(
-        f"Sign{_name}", (_Corrected, LATENCY_SCORERS_DICT[_name]), {"name": _name}
-    )
+    _bases = (_Corrected, LATENCY_SCORERS_DICT[_name])
+    LATENCY_SCORERS_DICT[_name] = type(f"Sign{_name}", _bases, {"name": _name})
 
 
 def latencies(
     delays: Sequence[Sequence[float]], durations: Sequence[float], lengths: Sequence[int]
 ) -> dict[str, float]:
-    """SimulEval's figures, from each clip's word times, duration and reference length. Empty outputs are left out."""
+    """SimulEval's figures, from each clip's word times, duration and reference length.
+
+    Empty outputs are left out.
+    """
     clips = [
         SimpleNamespace(delays=times, source_length=duration, reference="", reference_length=length)
         for times, duration, length in zip(delays, durations, lengths)
         if times
     ]
-    return {
-        name: sum(map(LATENCY_SCORERS_DICT[name]().compute, clips)) / len(clips)
-        if clips
-        else math.nan
-        for name in LATENCIES
-    }
+    if not clips:
+        return dict.fromkeys(LATENCIES, math.nan)
+    means = {}
+    for name in LATENCIES:
+        scorer = LATENCY_SCORERS_DICT[name]()
+        means[name] = sum(map(scorer.compute, clips)) / len(clips)
+    return means
 
 
 def _score(instances: Mapping[int, Any], key: str) -> float:
     references = [instance.reference for instance in instances.values()]
     hypotheses = [instance.prediction for instance in instances.values()]
-    return quality.from_tally(quality.tally(hypotheses, references, quality.unit_of(references)))[
-        key
-    ]
+    return quality.quick_scores(hypotheses, references)[key]
 
 
 @register_quality_scorer("BLEU")
@@ -90,7 +90,9 @@ class PapersBLEU(SacreBLEUScorer):
         set_default_metrics(parser)  # --score-only never loads the agent
 
     def __call__(self, instances: Mapping[int, Any]) -> float:
-        return float(super().__call__(instances)) if self.tokenizer else _score(instances, "bleu4")
+        if self.tokenizer:
+            return float(super().__call__(instances))
+        return _score(instances, "bleu4")
 
 
 class _Plain(QualityScorer):

@@ -47,7 +47,7 @@ def build_generator(task: Any, models: list[Any], flags: Any) -> "Generator":
         task.target_dictionary,
         task.dataset(run.dataset.gen_subset).split,
         Path(results) if results else None,
-        warning=getattr(task.folder.description, "leak_warning", None),
+        warning=task.folder.description.leak_warning,
     )
     flags.beam = generator.search.beam  # which fairseq prints
     notes = [_REVISES] if task.cfg.whole_sentence_beam else []

@@ -1,35 +1,20 @@
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from slt_fairseq import InputError, Translator
 from slt_fairseq.decoding.offline import encode_clips, search_batch
-from slt_fairseq.features.glosses import gloss_spec
 from slt_fairseq.inference import pipeline
 from slt_fairseq.inference.transcripts import write_translations
-from slt_fairseq.nn.simultaneous import build_network
-from slt_fairseq.text.symbols import SPECIALS
 from support import networks
+from support.gloss_models import gloss_model
 from support.searching import forced
 
 
 def ensemble_of(first, *others):
     members = [(other.network, other.spec) for other in others]
     return Translator(first.network, first.spec, others=members)
-
-
-def gloss_model(simultaneous=False):
-    """An untrained model that translates the glosses A, B and C."""
-    spec = networks.translator(simultaneous).spec
-    features = gloss_spec(["A B C"])
-    corpus = replace(spec.corpus, features=features)
-    sizes = replace(
-        spec.sizes, feature_width=1, frame_ms=1000.0, glosses=0, source_glosses=len(SPECIALS) + 3
-    )
-    network = build_network(spec.config, sizes).eval()
-    return Translator(network, replace(spec, corpus=corpus, sizes=sizes))
 
 
 @pytest.mark.parametrize("waitk", [None, 2])

@@ -132,3 +132,13 @@ def test_reduced_precision_is_an_option(gaslt, data, options):
     assert reduced.network.decoder.norm.weight.dtype == torch.bfloat16
     exact = Translator.load(gaslt).translate(clips)
     assert sum(map(str.__eq__, exact, reduced.translate(clips))) >= 6
+
+
+def test_scores_on_a_folder_with_a_leak_say_so(gaslt, toy, tmp_path):
+    tables = ["--train", toy / "train.tsv", "--dev", toy / "dev.tsv", "--test", toy / "dev.tsv"]
+    options = ["--frame-ms", 80, "--teacher", "none", "--allow-leaks"]
+    slt("prepare", "table", *tables, *options, "--out", tmp_path / "data").ok()
+    generate(tmp_path / "data", gaslt, "--results-path", tmp_path).ok()
+    warning = PreparedFolder(tmp_path / "data").description.leak_warning
+    assert lines(tmp_path / "generate-test.txt")[-1].endswith(warning)
+    assert warning in scored(tmp_path)["warning"]
