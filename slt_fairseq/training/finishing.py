@@ -29,8 +29,10 @@ def finish(
     draft = save_dir / "finishing.pt"
     _write_weights(chosen, draft)
 
-    report("Tuning the search on dev.")
-    report(tune(draft, folder.path, device=str(device)).line())
+    if chosen.spec.translates:
+        report("Tuning the search on dev.")
+        tuning = tune(draft, folder.path, device=str(device))
+        report(f"The model's own search is {tuning.line()}.")
     if folder.description.features.glosses is None:
         report("Teaching the model where sentences end in uncut recordings.")
         updates = min(1500, max(chosen.updates, 10))  # a short trial stays short
@@ -53,7 +55,7 @@ def _chosen_checkpoint(config: DictConfig, dev_clips: int) -> Checkpoint:
         return Checkpoint(best)
     scores = last.state["extra_state"]
     standard_error = _SENTENCE_DEVIATION / math.sqrt(dev_clips)
-    if abs(scores["best"] - scores["val_loss"]) > standard_error:
+    if abs(scores["best"] - scores["val_loss"]) > 2 * standard_error:
         return Checkpoint(best)
     return last
 
