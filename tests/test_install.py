@@ -92,6 +92,19 @@ def test_the_wheel_generates_by_name_without_warnings(installed, gaslt, data, tm
     assert "BLEU-4 = " in output and "Warning" not in output
 
 
+def test_the_wheel_goes_from_tables_to_subtitles_in_three_commands(installed, toy, tmp_path):
+    def slt(*arguments):
+        command = [sys.executable, "-m", "slt_fairseq.cli", *arguments]
+        call(*command, cwd=tmp_path, PYTHONPATH=str(installed))
+
+    tables = ["--train", toy / "train.tsv", "--dev", toy / "dev.tsv", "--frame-ms", 80]
+    slt("prepare", "table", *tables, "--teacher", "none", "--out", "data")
+    slt("train", "data", "--out", "model", "optimization.max_update=2", "model.embed_dim=16")
+    slt("translate", "model/model.pt", toy / "clips" / "test-0.npy", "--out", "new.srt")
+    assert str(installed) in (tmp_path / "model" / "recipe.yaml").read_text()
+    assert (tmp_path / "new.srt").exists()
+
+
 def test_translating_needs_no_fairseq_and_preparing_no_torch(gaslt, toy, tmp_path):
     check = "import sys; from slt_fairseq.cli import main; main(sys.argv[2:]); assert sys.argv[1] not in sys.modules"
     assert call(
