@@ -4,16 +4,18 @@ import ast
 import inspect
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import Tensor
 
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.registry import Registry
 from slt_fairseq.nn.simultaneous import SimultaneousNetwork
+
+_ROUNDING_MS = 1e-3  # twelve frames of 1000 / 30 ms must count as 400
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,19 @@ class Prediction:
     change: float | None
 
 
+class Guess(NamedTuple):
+    """The likeliest next token at one moment."""
+
+    token: int
+    probability: float
+    time_ms: float  # from the sentence's start
+
+    @classmethod
+    def of(cls, prediction: Prediction, time_ms: float) -> "Guess":
+        log_prob, token = prediction.log_probs.max(0)
+        return cls(int(token), math.exp(log_prob), time_ms)
+
+
 @dataclass
 class Moment:
     """What a policy may know. It is asked after each segment closes, and after each token."""
@@ -30,6 +45,9 @@ class Moment:
     segments: int  # closed so far
     tokens: int  # written so far
     predict: Callable[[], Prediction]
+    time_ms: float = 0.0  # how much of the sentence has been read
+    # Of this same token, at each earlier moment when the policy looked at the prediction.
+    guesses: Sequence[Guess] = ()
 
     @property
     def prediction(self) -> Prediction:
@@ -68,6 +86,32 @@ class WaitK(Policy):
 
     def should_write(self, moment: Moment) -> bool:
         return moment.segments >= self.first_block + math.floor(moment.tokens / self.rate)
+
+
+@register_policy("stable")
+class Stable(Policy):
+    """Write a token once the model has held it to be this likely for `ms` milliseconds.
+
+    A model is often sure of a sign before it has seen it, from the sentences that it knows or
+    from how the sign begins. The wait gives the rest of the sign its chance to say otherwise.
+    """
+
+    def __init__(self, probability: float, ms: float = 400) -> None:
+        if not isinstance(probability, Real) or not 0 <= float(probability) <= 1:
+            raise InputError(f"the probability must be from 0 to 1, not {probability!r}.")
+        if not isinstance(ms, Real) or not 0 <= float(ms) < math.inf:
+            raise InputError(f"the wait must be at least 0 milliseconds, not {ms!r}.")
+        self.probability: float = float(probability)
+        self.ms: float = float(ms)
+
+    def should_write(self, moment: Moment) -> bool:
+        present = Guess.of(moment.prediction, moment.time_ms)
+        for guess in (present, *reversed(moment.guesses)):
+            if guess.token != present.token or guess.probability < self.probability:
+                return False
+            if present.time_ms - guess.time_ms >= self.ms - _ROUNDING_MS:
+                return True
+        return False
 
 
 @register_policy("adaptive")

@@ -17,7 +17,7 @@ from slt_fairseq.data.batching import by_length
 from slt_fairseq.decoding.beam import Hypothesis, Search
 from slt_fairseq.decoding.incremental import Reading, read_arrived, reveal_open_segments
 from slt_fairseq.decoding.offline import finish_sentences, search_batch
-from slt_fairseq.decoding.policies import Moment, Policy, Prediction
+from slt_fairseq.decoding.policies import Guess, Moment, Policy, Prediction
 from slt_fairseq.decoding.scorers import next_log_probs
 from slt_fairseq.nn.network import Network
 from slt_fairseq.nn.simultaneous import SimultaneousNetwork
@@ -96,6 +96,7 @@ class Session(WholeSentence):
         self.policy = policy
         self.reading = Reading(network, policy.first_block)
         self._prediction: Prediction | None = None  # of the next token, at the present boundary
+        self._guesses: list[Guess] = []  # of the next token, at earlier boundaries
 
     def push(self, frames: Tensor) -> None:
         self.reading.push(frames)
@@ -134,6 +135,8 @@ class Session(WholeSentence):
             while boundaries:
                 while self._write_token():
                     pass
+                if self._prediction is not None:
+                    self._guesses.append(Guess.of(self._prediction, self._time_ms()))
                 boundaries.popleft()
                 self._prediction = None
                 self.reading.decoder_state.rewind(len(self.tokens))
@@ -143,7 +146,13 @@ class Session(WholeSentence):
 
     def _write_token(self) -> bool:
         boundary = self.reading.boundaries[0]
-        moment = Moment(boundary.segments, len(self.tokens), self._made_prediction)
+        moment = Moment(
+            boundary.segments,
+            len(self.tokens),
+            self._made_prediction,
+            self._time_ms(),
+            self._guesses,
+        )
         if len(self.tokens) >= self.search.max_len or not self.policy.should_write(moment):
             return False
         log_prob, token = moment.prediction.log_probs.max(0)
@@ -153,7 +162,13 @@ class Session(WholeSentence):
         self.log_probs.append(float(log_prob))
         self.frames_read.append(boundary.steps * self.network.config.pool_frames)
         self._prediction = None
+        self._guesses = []
         return True
+
+    def _time_ms(self) -> float:
+        """How much of the sentence lies before the present boundary."""
+        frames = self.reading.boundaries[0].steps * self.network.config.pool_frames
+        return frames * self.network.sizes.frame_ms
 
     def _made_prediction(self) -> Prediction:
         if self._prediction is None:

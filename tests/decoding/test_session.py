@@ -42,6 +42,7 @@ CASES = [
     ({}, "waitk:2,rate=2.5"),
     ({"change_head": True}, "adaptive:0.5"),
     (GLOSS_FREE, "adaptive:0.5"),
+    (GLOSS_FREE, "stable:0.1,ms=200"),
 ]
 LENGTHS = st.integers(1, 24)
 SEEDS = st.integers(0, 999)
