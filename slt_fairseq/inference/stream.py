@@ -13,7 +13,7 @@ from slt_fairseq.common.errors import InputError
 from slt_fairseq.decoding.session import WholeSentence, advance
 from slt_fairseq.inference.plan import Plan
 from slt_fairseq.inference.results import Sentence, Word
-from slt_fairseq.sentences.cutter import Event, SentenceCutter
+from slt_fairseq.sentences.events import Cutter, Event
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Stream:
     def __init__(
         self,
         plan: Plan,
-        cutter: SentenceCutter | None = None,
+        cutter: Cutter | None = None,
         any_length: bool = False,
     ) -> None:
         self.finished = False
@@ -91,9 +91,9 @@ class Stream:
             self.frames += len(values)
             self._read(first, values, range(first + 1, self.frames + 1))
             return
-        for frame in values:
+        for events in self._cutter.push(values):
             self.frames += 1
-            self._follow(self._cutter.push(frame))
+            self._follow(events)
 
     def close(self) -> None:
         """End the source as `finish` does, but leave the last words to `advance_streams`."""

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -27,8 +27,8 @@ from slt_fairseq.inference.stream import Stream
 from slt_fairseq.inference.two_stage import translate_glosses
 from slt_fairseq.nn.int8 import with_precision
 from slt_fairseq.nn.network import Network
-from slt_fairseq.sentences.cutter import SentenceCutter
-from slt_fairseq.sentences.finder import SentenceFinder
+from slt_fairseq.sentences.events import Cutter
+from slt_fairseq.sentences.loading import cutter_maker
 
 __all__ = ["Stream", "Translation", "Translator", "Word"]
 
@@ -210,17 +210,9 @@ class Translator:
         return translate_glosses(recognised, translate, plan.wording.separator)
 
     def _new_stream(self, plan: Plan, endless: bool | None) -> Stream:
-        cutter = SentenceCutter(self._finder, self.spec.longest_clip) if endless else None
+        cutter = self._new_cutter() if endless else None
         return Stream(plan, cutter, any_length=endless is False)
 
     @cached_property
-    def _finder(self) -> SentenceFinder:
-        if self.spec.sentence_finder is None:
-            raise InputError(
-                "this checkpoint cannot find sentences. "
-                "Teach it with `slt endless CKPT --prepared DIR`."
-            )
-        with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
-            finder = SentenceFinder(self.spec.sizes.feature_width, self.spec.sizes.frame_ms)
-            finder.load_state_dict(self.spec.sentence_finder)
-        return finder.to(self.network.decoder.norm.weight.device).eval()
+    def _new_cutter(self) -> Callable[[], Cutter]:
+        return cutter_maker(self.spec, self.network.decoder.norm.weight.device)

@@ -1,76 +1,121 @@
 """Cutting an endless stream of frames into sentences."""
 
 from collections import deque
-from typing import NamedTuple
 
-import torch
+import numpy as np
 from torch import Tensor
 
-from slt_fairseq.sentences.finder import INSIDE, LOOKAHEAD, REST, WINDOW, SentenceFinder
+from slt_fairseq.sentences.events import Event, Frame
+from slt_fairseq.sentences.finder import SentenceFinder
+from slt_fairseq.sentences.judging import Chances, Judge
 
-Frame = tuple[int, Tensor]  # with its number in the recording
-Event = Frame | None  # a sentence's next frame, or its end
-_SHORTEST = 3  # steps. Anything shorter is a twitch, not a sentence.
-
-
-class _Step(NamedTuple):
-    frames: list[Frame]
-    mean: Tensor
+_SUSPECTED = 0.1  # a step waits while an end before it is this likely
+_LIKELY = 0.5  # an end this likely is taken once it can wait no longer
+_SURE = 0.97  # and one this likely at once
+_SIGNING = 0.98  # a sentence opens once the newest steps are this likely to be signing,
+_PATIENCE = 4  # or have been likelier than not for this many look-aheads
+_RESTING = 0.2  # a step less likely than this to be signing ends a sentence
 
 
 class SentenceCutter:
-    """Passes on the frames of sentences, a little late, and drops those between them. It keeps only a window."""
+    """Passes on the frames of sentences, and drops those between them. It keeps only a window.
+
+    Inside a sentence, frames go through at once. They wait only where a sentence may have ended,
+    for the finder's look-ahead at most, and where one may have begun.
+    No sentence outlasts `longest` frames.
+    """
 
     def __init__(self, finder: SentenceFinder, longest: int) -> None:
-        """A sentence is ended after `longest` frames, whatever the finder says."""
-        self._finder, self._longest = finder, longest
-        self._count = 0
+        self._judge = Judge(finder)
+        self._frames_per_step = finder.frames_per_step
+        self._lookahead = finder.lookahead
+        self._longest = max(1, longest // finder.frames_per_step)
+        self._shortest = int(finder.shortest)
+        self._count = 0  # frames read
         self._frames: list[Frame] = []  # of a step that is not whole yet
-        self._window: deque[_Step] = deque(maxlen=WINDOW + 1)
-        self._opening: deque[_Step] = deque(
-            maxlen=WINDOW
-        )  # becomes a sentence once the signer moves
-        self._length = 0  # of the sentence under way, in frames
+        self._waiting: deque[list[Frame]] = deque()  # whole steps, oldest first
+        self._signing = np.zeros(0)  # the last judgement's probabilities, by age
+        self._length = 0  # steps passed on of the sentence under way; 0 between sentences
 
-    @torch.inference_mode()
-    def push(self, frame: Tensor) -> list[Event]:
-        self._frames.append((self._count, frame))
-        self._count += 1
-        if len(self._frames) < self._finder.frames_per_step:
-            return []
-        step, self._frames = (
-            _Step(self._frames, torch.stack([values for _, values in self._frames]).mean(0)),
-            [],
-        )
-        if not self._window:  # as if the first step had been held before the recording
-            self._window.extend([_Step([], step.mean)] * WINDOW)
-        self._window.append(step)
-        label = int(self._finder(torch.stack([step.mean for step in self._window])).argmax())
-        return self._take(self._window[-1 - LOOKAHEAD], label)
+    def push(self, frames: Tensor) -> list[list[Event]]:
+        judgements = iter(self._judge.read(frames))
+        settled: list[list[Event]] = []
+        for frame in frames:
+            self._frames.append((self._count, frame))
+            self._count += 1
+            is_step = len(self._frames) == self._frames_per_step
+            settled.append(self._take_step(next(judgements)) if is_step else [])
+        return settled
 
     def finish(self) -> list[Event]:
-        unjudged = list(self._window)[len(self._window) - LOOKAHEAD :]
-        events = [event for step in unjudged for event in self._take(step, INSIDE)]
-        return [*events, *self._frames, None] if self._length else events
+        if not self._length:
+            self._keep_sure_signing()
+            if len(self._waiting) < self._shortest:
+                return []
+        return [*self._pass_on(len(self._waiting)), *self._frames, None]
 
-    def _take(self, step: _Step, label: int) -> list[Event]:
-        events: list[Event] = []
-        if label != INSIDE or self._length >= self._longest:
-            events += [None] if self._length else []
-            self._length = 0
-            self._opening.clear()
-        if label == REST or not step.frames:
-            return events
-        self._opening.append(step)
-        if self._length or self._has_begun():
-            frames = [frame for held in self._opening for frame in held.frames]
-            self._length += len(frames)
-            self._opening.clear()
-            events += frames
+    def _keep_sure_signing(self) -> None:
+        """No later frame will settle the waiting steps, so the last judgement has to."""
+        newest = self._signing[: len(self._waiting)]
+        resting = np.flatnonzero(newest < _LIKELY)
+        if len(resting):
+            self._drop(len(self._waiting) - resting[0])
+            newest = newest[: resting[0]]
+        if newest.sum() < _SIGNING * len(newest):
+            self._waiting.clear()
+
+    def _take_step(self, chances: Chances) -> list[Event]:
+        self._waiting.append(self._frames)
+        self._frames = []
+        self._signing = chances.signing
+        events = self._continue(chances.ends) if self._length else []
+        if not self._length:
+            events += self._begin()
         return events
 
-    def _has_begun(self) -> bool:
-        steps = torch.stack([step.mean for step in self._opening])
-        return len(steps) >= _SHORTEST and self._finder.movement(steps) > float(
-            self._finder.least_movement
-        )
+    def _begin(self) -> list[Event]:
+        """Between sentences: drop rest, and hold what may be signing until that is sure."""
+        judged = len(self._waiting) - self._lookahead  # steps whose judgement is final
+        if judged <= 0:
+            return []
+        if self._signing[-1] < _LIKELY:
+            self._drop(judged)
+            return []
+        if self._signing.mean() > _SIGNING or judged >= _PATIENCE * self._lookahead:
+            return self._pass_on(len(self._waiting))
+        return []
+
+    def _continue(self, ends: np.ndarray) -> list[Event]:
+        """Inside a sentence: end it, or pass on the steps that surely belong to it."""
+        lookahead = self._lookahead
+        steps = self._length + len(self._waiting)
+        lengths = steps - 1 - np.arange(lookahead + 1)  # of the sentence, if it ended at each age
+        ends = ends * (lengths >= self._shortest)
+        age = int(ends.argmax())
+        due = age >= lookahead - 1 and ends.sum() > _LIKELY
+        if due or ends[age] > _SURE:
+            return self._end(age)
+        if self._signing[-1] < _RESTING and lengths[-1] > 0:
+            return self._end(lookahead)
+        if steps > self._longest:
+            return self._end(0)
+        ended = ends[::-1].cumsum()[::-1]  # before the step of each age, or earlier
+        suspected = min(int((ended > _SUSPECTED).sum()), lookahead)
+        return self._pass_on(len(self._waiting) - suspected)
+
+    def _end(self, age: int) -> list[Event]:
+        """End the sentence before the step of this age, or as near it as is still possible."""
+        events = self._pass_on(len(self._waiting) - 1 - age)
+        self._length = 0
+        return [*events, None]
+
+    def _pass_on(self, steps: int) -> list[Event]:
+        events: list[Event] = []
+        for _ in range(steps):
+            events += self._waiting.popleft()
+            self._length += 1
+        return events
+
+    def _drop(self, steps: int) -> None:
+        for _ in range(steps):
+            self._waiting.popleft()

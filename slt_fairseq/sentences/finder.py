@@ -1,59 +1,91 @@
-"""A small network that tells, from the last two seconds, where sentences start and where nobody signs."""
+"""A small network that tells, from the last seconds, where sentences end and who is signing."""
+
+from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-from slt_fairseq.nn.embedding import BatchNorm
+from slt_fairseq.nn.config import NetworkConfig, Sizes
+from slt_fairseq.sentences.measuring import measures_for
 
-INSIDE, START, REST = range(3)
-STEP_MS = 160
-WINDOW = 12  # steps before the newest
-LOOKAHEAD = 1  # a step is judged once this many more have arrived
-_WIDTH = 128
-_POSTURE_WIDTH = 64
+_STEP_MS = 100
+_LOOKAHEAD_MS = 500
+_DILATIONS = (1, 2, 4, 8)
+_DISTANCES = 4  # a step is compared with this many before it
+_WIDTH = 64
+_DROPOUT = 0.1
+_LIMIT = 5.0  # in deviations; a tracker's glitch can lie at hundreds
+WINDOW = 1 + _DISTANCES + 2 * sum(_DILATIONS)  # steps that one judgement reads
+
+
+class Judgement(NamedTuple):
+    """Logits about the newest steps, by their age: 0 is the newest, `lookahead` the oldest."""
+
+    signing: Tensor  # (…, lookahead + 1): the step belongs to a sentence
+    ends: Tensor  # (…, lookahead + 2): a sentence ended just before the step; last, before none
 
 
 class SentenceFinder(nn.Module):
-    """It sees a fixed window and no positions, so it costs the same in the tenth hour as in the first minute.
+    """Causal dilated convolutions on what the frames show, and on how that changes.
 
-    It reads how far the window's steps lie from each other. What they show counts only if it was trained on real
-    rests: given made-up ones, it learns to tell those from real ones.
+    It reads a fixed window, so it costs the same in the tenth hour as in the first minute.
+    Each step is judged when it arrives, and again as each of the next `lookahead` steps does.
     """
 
-    def __init__(self, feature_width: int, frame_ms: float, knows_rest: bool = False) -> None:
+    version: Tensor  # tells its weights from those of format version 1
+    shortest: Tensor  # a sentence has at least this many steps
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, config: NetworkConfig, sizes: Sizes) -> None:
         super().__init__()
-        self.frames_per_step = max(1, round(STEP_MS / frame_ms))
-        self.knows_rest: Tensor
-        self.register_buffer("knows_rest", torch.tensor(float(knows_rest)))
-        self.least_movement: Tensor  # that counts as signing
-        self.register_buffer("least_movement", torch.tensor(0.0))
-        self.scale = BatchNorm(feature_width, affine=False, eps=1e-10)
-        self.motion = nn.Linear(WINDOW * (WINDOW + 1) // 2, _WIDTH)
-        self.posture = nn.Sequential(
-            nn.Linear(feature_width, _POSTURE_WIDTH),
-            nn.ReLU(),
-            nn.Linear(_POSTURE_WIDTH, _WIDTH, bias=False),
-        )
-        self.judge = nn.Sequential(
-            nn.ReLU(), nn.Linear(_WIDTH, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, 3)
-        )
+        self.frames_per_step = max(1, round(_STEP_MS / sizes.frame_ms))
+        step_ms = self.frames_per_step * sizes.frame_ms
+        self.lookahead = max(1, round(_LOOKAHEAD_MS / step_ms))
+        self.measures = measures_for(config, sizes)
+        width = self.measures.width
+        self.register_buffer("version", torch.tensor(2))
+        self.register_buffer("shortest", torch.tensor(1))
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("deviation", torch.ones(width))
+        self.posture = nn.Linear(width, _WIDTH)
+        self.motion = nn.Linear(_DISTANCES, _WIDTH)
+        self.convolutions = nn.ModuleList(_Convolution(dilation) for dilation in _DILATIONS)
+        self.norm = nn.LayerNorm(_WIDTH)
+        self.output = nn.Linear(_WIDTH, 2 * self.lookahead + 3)
 
-    def movement(self, steps: Tensor) -> float:
-        """The greatest distance between any two of these (steps, feature width)."""
-        return float(torch.pdist(self.scale(steps)).max()) if len(steps) > 1 else 0.0
+    def as_steps(self, values: Tensor) -> Tensor:
+        """(frames, width) measures → (steps, width), standardised. The steps must be whole."""
+        steps = values.unflatten(0, (-1, self.frames_per_step)).mean(1)
+        return ((steps - self.mean) / self.deviation).clamp(-_LIMIT, _LIMIT)
 
-    def forward(self, steps: Tensor) -> Tensor:
-        """(steps, feature width) → (steps - WINDOW, 3) logits, one for each run of WINDOW + 1 steps.
+    def forward(self, steps: Tensor) -> Judgement:
+        """Judge each run of `WINDOW` steps. steps: (steps, width), from `as_steps`."""
+        newest = steps[_DISTANCES:]
+        gaps = range(1, _DISTANCES + 1)
+        changes = [(newest - steps[_DISTANCES - gap : -gap]).square().mean(1) for gap in gaps]
+        motion = (torch.stack(changes, 1) + 1e-3).log()
+        states = self.posture(F.dropout(newest, _DROPOUT, self.training)) + self.motion(motion)
+        for convolution in self.convolutions:
+            states = convolution(states)
+        logits = self.output(self.norm(states))
+        return Judgement(*logits.split([self.lookahead + 1, self.lookahead + 2], 1))
 
-        Each judges the step that lies LOOKAHEAD before its run's end.
-        """
-        x = self.scale(steps)
-        runs = x.unfold(0, WINDOW + 1, 1)
-        products = runs.mT @ runs / x.shape[1]
-        squares = products.diagonal(dim1=1, dim2=2)
-        first, second = torch.triu_indices(WINDOW + 1, WINDOW + 1, 1, device=x.device)
-        distances = (
-            squares[:, first] + squares[:, second] - 2 * products[:, first, second]
-        ).clamp_min(0)
-        posture = self.posture(runs[:, :, WINDOW - LOOKAHEAD])
-        return self.judge(self.motion((distances + 1e-3).log()) + self.knows_rest * posture)
+
+class _Convolution(nn.Module):
+    """A residual block over three steps. On a short window, this is faster than `nn.Conv1d`."""
+
+    def __init__(self, dilation: int) -> None:
+        super().__init__()
+        self.dilation = dilation
+        self.norm = nn.LayerNorm(_WIDTH)
+        self.linear = nn.Linear(3 * _WIDTH, _WIDTH)
+
+    def forward(self, states: Tensor) -> Tensor:
+        """(steps, width) → (steps - 2 · dilation, width)."""
+        gap = self.dilation
+        normed = self.norm(states)
+        taps = torch.cat([normed[: -2 * gap], normed[gap:-gap], normed[2 * gap :]], 1)
+        hidden = F.dropout(self.linear(taps).relu(), _DROPOUT, self.training)
+        return states[2 * gap :] + hidden

@@ -1,97 +1,86 @@
-"""Training a sentence finder on a corpus's clips, joined end to end with rests between them."""
+"""Training a sentence finder."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 from tqdm import trange
 
+from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.data.prepared import Split
-from slt_fairseq.sentences.finder import INSIDE, LOOKAHEAD, REST, START, WINDOW, SentenceFinder
+from slt_fairseq.data.sampling import sample_clips
+from slt_fairseq.nn.layout import Layout
+from slt_fairseq.sentences.finder import WINDOW, Judgement, SentenceFinder
+from slt_fairseq.sentences.recordings import REST, Recording, Recordings
 
-_CLIPS_A_BATCH = 24
-_LEAST_MOVEMENT = 0.65  # of that in a typical sentence's first steps
-
-
-class JoinedClips:
-    """Makes up uncut recordings. Without real rests, a rest is a held frame that drifts a little."""
-
-    def __init__(
-        self, split: Split, frames_per_step: int, rests: Sequence[np.ndarray], seed: int
-    ) -> None:
-        self.split, self.size, self.random = split, frames_per_step, np.random.default_rng(seed)
-        self.rests = [self.steps(rest) for rest in rests]
-
-    def sample(self) -> tuple[np.ndarray, np.ndarray]:
-        """Returns (steps, width) features and (steps,) labels."""
-        clips = [
-            self.steps(self.split.frames(i))
-            for i in self.random.integers(len(self.split), size=_CLIPS_A_BATCH)
-        ]
-        steps = np.concatenate(clips)
-        deviations = steps - steps.mean(0)
-        parts, labels = [], []
-        for clip, following in zip(clips, clips[1:] + clips[:1]):
-            rest = self._rest(
-                [clip[-1], following[0], steps[self.random.integers(len(steps))]], deviations
-            )
-            parts += [clip, rest]
-            labels += [START, *[INSIDE] * (len(clip) - 1), *[REST] * len(rest)]
-        return np.concatenate(parts).astype(np.float32), np.array(labels)
-
-    def steps(self, frames: np.ndarray) -> np.ndarray:
-        if self.size == 1:
-            return frames
-        starts = np.arange(0, len(frames), self.size)
-        return np.add.reduceat(frames, starts) / np.diff(starts, append=len(frames))[:, None]
-
-    def _rest(self, postures: list[np.ndarray], deviations: np.ndarray) -> np.ndarray:
-        random = self.random
-        length = (
-            0
-            if random.random() < 0.15
-            else int(random.integers(1, 5 if random.random() < 0.53 else 2 * WINDOW))
-        )
-        if self.rests:
-            rest = self.rests[random.integers(len(self.rests))]
-            start = random.integers(max(1, len(rest) - length + 1))
-            return rest[start : start + length]
-        # Other frames' deviations make noise in the directions that these features really vary in.
-        drift, memory = (
-            deviations[random.integers(len(deviations), size=length)],
-            random.uniform(0.4, 0.95),
-        )
-        for step in range(1, length):
-            drift[step] = memory * drift[step - 1] + np.sqrt(1 - memory**2) * drift[step]
-        return postures[random.choice(3, p=[0.2, 0.2, 0.6])] + random.uniform(0, 0.42) * drift
+UPDATES = 1200
+_RECORDINGS_AN_UPDATE = 4
+_SHORTEST = 0.75  # a sentence lasts at least this share of the shortest training clip
 
 
 def train_finder(
     split: Split,
-    frame_ms: float,
+    spec: ModelSpec,
     rests: Sequence[np.ndarray] = (),
-    updates: int = 1500,
+    updates: int = UPDATES,
     seed: int = 1,
 ) -> SentenceFinder:
-    torch.manual_seed(seed)
-    finder = SentenceFinder(split.width, frame_ms, knows_rest=bool(rests))
-    recordings = JoinedClips(split, finder.frames_per_step, rests, seed)
-    optimizer = torch.optim.AdamW(finder.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=updates)
-    for _ in trange(updates, unit="update", disable=None, leave=False):
-        steps, labels = map(torch.from_numpy, recordings.sample())
-        loss = F.cross_entropy(finder(steps), labels[WINDOW - LOOKAHEAD : len(labels) - LOOKAHEAD])
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        schedule.step()
-    finder.eval()
-    openings = (
-        torch.tensor(recordings.steps(split.frames(index))[:WINDOW]).float()
-        for index in range(len(split))
-    )
-    finder.least_movement.fill_(
-        _LEAST_MOVEMENT * float(np.median([finder.movement(steps) for steps in openings]))
-    )
-    return finder
+    """rests: (frames, width) recordings of signers who are not signing.
+
+    The caller's random state is left alone.
+    """
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.manual_seed(seed)
+        finder = SentenceFinder(spec.config, spec.sizes)
+        _measure_corpus(finder, split)
+        recordings = Recordings(split, spec.sizes.frame_ms, finder.measures, rests, seed)
+        optimizer = torch.optim.AdamW(finder.parameters(), weight_decay=0.05, fused=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 6e-3, total_steps=updates)
+        for _ in trange(updates, desc="sentence finder", unit="update", disable=None, leave=False):
+            batch = [recordings.draw() for _ in range(_RECORDINGS_AN_UPDATE)]
+            optimizer.zero_grad()
+            _loss(finder, batch).backward()
+            optimizer.step()
+            schedule.step()
+    return finder.eval()
+
+
+def targets(sentences: np.ndarray, lookahead: int) -> Judgement:
+    """What the finder should say of each window. sentences: (steps,), as in a `Recording`."""
+    signing = sentences != REST
+    follows_an_end = np.zeros_like(signing)
+    follows_an_end[1:] = signing[:-1] & (sentences[1:] != sentences[:-1])
+    by_age = np.arange(WINDOW - 1, len(sentences))[:, None] - np.arange(lookahead + 1)
+    ends = np.pad(follows_an_end[by_age], ((0, 0), (0, 1)), constant_values=True)
+    return Judgement(torch.from_numpy(signing[by_age]).float(), torch.from_numpy(ends.argmax(1)))
+
+
+def _loss(finder: SentenceFinder, batch: list[Recording]) -> Tensor:
+    """The recordings run end to end, as if the camera cut from one signer to the next."""
+    size = finder.frames_per_step
+    frames = torch.from_numpy(np.concatenate([recording.frames for recording in batch]))
+    recordings = Layout([len(recording.frames) for recording in batch], frames.device)
+    values = finder.measures(finder.measures.vary(frames, recordings))
+    numbers = []
+    for place, recording in enumerate(batch):
+        distinct = recording.sentences * len(batch) + place
+        numbers.append(np.where(recording.sentences == REST, REST, distinct))
+    whole = len(frames) - len(frames) % size
+    wanted = targets(np.concatenate(numbers)[size // 2 : whole : size], finder.lookahead)
+    found = finder(finder.as_steps(values[:whole]))
+    signing_loss = F.binary_cross_entropy_with_logits(found.signing, wanted.signing)
+    return signing_loss + F.cross_entropy(found.ends, wanted.ends)
+
+
+def _measure_corpus(finder: SentenceFinder, split: Split) -> None:
+    frames = np.concatenate(sample_clips(split))
+    measures = finder.measures
+    measures.fit(frames)
+    values = measures(measures.select(torch.from_numpy(frames)))
+    deviation = values.std(0, correction=0)
+    finder.mean.copy_(values.mean(0))
+    finder.deviation.copy_(torch.where(deviation > 0, deviation, 1))
+    shortest = _SHORTEST * split.lengths.min() / finder.frames_per_step
+    finder.shortest.fill_(max(1, int(shortest)))

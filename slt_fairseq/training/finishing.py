@@ -2,7 +2,6 @@
 
 import math
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -13,7 +12,8 @@ from slt_fairseq.checkpoint.writing import write_checkpoint
 from slt_fairseq.common.files import staged
 from slt_fairseq.data.prepared import PreparedFolder
 from slt_fairseq.evaluation.tuning import tune
-from slt_fairseq.sentences.training import train_finder
+from slt_fairseq.sentences.teaching import teach_sentences
+from slt_fairseq.sentences.training import UPDATES
 from slt_fairseq.training.progress import Report
 
 _SENTENCE_DEVIATION = 25  # about how far one sentence's BLEU or error rate lies from the mean
@@ -35,11 +35,8 @@ def finish(
         report(f"The model's own search is {tuning.line()}.")
     if folder.description.features.glosses is None:
         report("Teaching the model where sentences end in uncut recordings.")
-        updates = min(1500, max(chosen.updates, 10))  # a short trial stays short
-        tuned = Checkpoint(draft)
-        frame_ms = tuned.spec.sizes.frame_ms
-        finder = train_finder(folder.split("train"), frame_ms, [], updates, config.common.seed)
-        tuned.save(draft, replace(tuned.spec, sentence_finder=dict(finder.state_dict())))
+        updates = min(UPDATES, max(chosen.updates, 10))  # a short trial stays short
+        teach_sentences(draft, folder.path, updates=updates, seed=config.common.seed)
     with staged(model) as final:
         shutil.move(draft, final)
 

@@ -109,11 +109,3 @@ def test_finished_sentences_are_forgotten(model, recording):
     before = tensors_alive()
     stream.push(np.tile(frames, (4, 1)))
     assert tensors_alive() <= before + 5
-
-
-def test_signing_that_never_pauses_is_still_cut(model):
-    wander = np.cumsum(np.random.default_rng(0).normal(0, 0.3, (400, 12)), 0)
-    starts = sorted(
-        {word.sentence_ms for word in model.stream(waitk=1, endless=True).replay(np.sin(wander))}
-    )
-    assert len(starts) >= 400 // (model.spec.longest_clip + 26)
