@@ -93,14 +93,18 @@ class Description:
             made_by = Extractor.from_plain(theirs.extractor)
             Extractor.from_plain(ours.extractor).require_same(made_by, "it was trained on")
 
-    def require_same_interface(self, corpus: "Description") -> None:
-        """Refuse a corpus whose frames, frame rate or tokens are not this model's."""
+    def require_same_frames(self, corpus: "Description") -> None:
+        """Refuse a corpus whose frames or frame rate are not this model's."""
         self.require_same_features(corpus)
         if self.features.frame_ms != corpus.features.frame_ms:
             raise InputError(
                 f"it was trained on {self.features.frame_ms:g} ms a frame, "
                 f"but the corpus has {corpus.features.frame_ms:g}."
             )
+
+    def require_same_interface(self, corpus: "Description") -> None:
+        """Refuse a corpus whose frames, frame rate or tokens are not this model's."""
+        self.require_same_frames(corpus)
         ours = self.tokenizer
         theirs = corpus.tokenizer
         if ours.kind != theirs.kind or ours.vocabulary != theirs.vocabulary:
