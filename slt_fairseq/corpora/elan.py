@@ -208,7 +208,7 @@ def _matching(names: list[str], patterns: list[str], tier: str) -> list[str]:
             return found
     raise InputError(
         f"--tier-camera gives {' or '.join(patterns)} for the tier {tier!r}, but the file links "
-        f"{', '.join(names) or 'no video'}. Give --tier-camera again for a camera with another name."
+        f"{', '.join(names) or 'no video'}. Repeat the flag for a camera with another name."
     )
 
 

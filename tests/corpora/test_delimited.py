@@ -34,6 +34,18 @@ def test_files_as_people_save_them(read, content):
     assert read(content) == [("007", "null"), ("-x", "NA")]
 
 
+def test_a_quoted_cell_of_three_lines_with_commas(read):
+    text = "first, then\nsecond, third, and\nlast, too"
+    assert read(f'id,text\n1,"{text}"\n2,next\n') == [("1", text), ("2", "next")]
+
+
+def test_stray_marks_never_swallow_rows(read):
+    content = 'id,text\n1,"he began\n2,went on\n3,and ended"\n'
+    assert len(read(content.replace(",", "\t"))) == 3
+    with pytest.raises(InputError, match="line 2: the quotation mark here and that in line 4"):
+        read(content)
+
+
 @pytest.mark.parametrize("separator", "\t,;")
 def test_an_unbalanced_quotation_mark_is_text(read, separator):
     rows = [("1", '"he began'), ("2", 'a 5" nail'), ("3", 'and ended"'), ("4", '"so" she said')]
@@ -50,10 +62,8 @@ def test_a_tab_separated_file_keeps_the_writers_own_quotation_marks(read):
     st.booleans(),
 )
 def test_whatever_a_spreadsheet_quotes_comes_back(read, texts, separator, quote_all):
-    rows, file = (
-        [(str(number), text) for number, text in enumerate([*texts, "two\nlines"])],
-        io.StringIO(),
-    )
+    rows = [(str(number), text) for number, text in enumerate([*texts, "two\nlines"])]
+    file = io.StringIO()
     quoting = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
     csv.writer(file, delimiter=separator, quoting=quoting).writerows([("id", "text"), *rows])
     assert read(file.getvalue()) == rows

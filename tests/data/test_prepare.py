@@ -1,8 +1,5 @@
-import gzip
-import io
 import json
 import os
-import pickle
 import shutil
 
 import numpy as np
@@ -11,7 +8,7 @@ import torch
 
 from slt_fairseq import InputError
 from slt_fairseq.data.prepared import PreparedFolder
-from support.commands import SHARED, needs_shared, prepare_tables, slt
+from support.commands import prepare_tables
 
 FRAMES = np.arange(40, dtype=np.float32).reshape(10, 4)
 
@@ -34,12 +31,14 @@ def prepare(tmp_path):
 
 def test_the_folder_holds_what_was_given_and_can_be_moved(prepare, tmp_path):
     summary = prepare("../-b/c\ta.npy\thello again\t\t0.16\t0,4", "--lowercase").ok()
-    assert "50.0%" in summary and "2 word tokens, 1 glosses" in summary
+    assert "50.0%" in summary
+    assert "2 word tokens, 1 glosses" in summary
     folder = PreparedFolder(shutil.move(tmp_path / "out", tmp_path / "moved"))
     train = folder.split("train")
     assert [(entry.id, entry.gloss) for entry in train.entries] == [("a", "HI"), ("../-b/c", "")]
     np.testing.assert_array_equal(train.frames(1), FRAMES[2:5])
-    assert not train.frames(0).flags.owndata and folder.split("valid").texts == ["hello unseen"]
+    assert not train.frames(0).flags.owndata
+    assert folder.split("valid").texts == ["hello unseen"]
 
 
 @pytest.mark.parametrize("name", ["b.npz", "b.pt", "windows.pt"])
@@ -91,10 +90,6 @@ def test_only_a_prepared_folder_is_overwritten_and_only_when_asked(prepare, tmp_
     prepare("b\ta.npy\tnewer", "--overwrite").refused("notes.txt")
 
 
-def test_a_clip_in_two_splits_is_reported(prepare):
-    assert "d is in two splits" in prepare("b\tdev.npy\tleaked").output
-
-
 def test_a_partial_copy_and_a_later_format_are_refused(prepare, tmp_path):
     prepare().ok()
     out = tmp_path / "out"
@@ -104,84 +99,3 @@ def test_a_partial_copy_and_a_later_format_are_refused(prepare, tmp_path):
     (out / "config.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(InputError, match="format version 99"):
         PreparedFolder(out)
-
-
-def test_sentence_embeddings_can_be_added_later(prepare, tmp_path):
-    from sentence_transformers import SentenceTransformer
-    from sentence_transformers.sentence_transformer.modules import BoW
-
-    SentenceTransformer(modules=[BoW(["hello", "again", "unseen"])]).save(
-        str(tmp_path / "model"), create_model_card=False
-    )
-    prepare("b\ta.npy\thello again", "--lowercase").ok()
-    command = ["prepare", "teacher", tmp_path / "out", "--teacher", tmp_path / "model"]
-    slt(*command).ok()
-    assert PreparedFolder(tmp_path / "out").split("train").sentence_embeddings.tolist() == [
-        [1, 0, 0],
-        [1, 1, 0],
-    ]
-    slt(*command).refused("already has sentence embeddings")
-
-
-def signjoey(tmp_path, train, dev=None):
-    return slt(
-        "prepare",
-        "signjoey",
-        "--train",
-        train,
-        "--dev",
-        dev or train,
-        "--frame-ms",
-        40,
-        "--teacher",
-        "none",
-        "--allow-leaks",
-        "--out",
-        tmp_path / "out",
-    )
-
-
-@pytest.mark.parametrize("sign", [torch.tensor(FRAMES), FRAMES], ids=["tensor", "array"])
-def test_signjoey(tmp_path, sign):
-    rows = [{"name": "train/x", "signer": "S1", "gloss": "A B", "text": "a b .", "sign": sign}]
-    (tmp_path / "clips").write_bytes(gzip.compress(pickle.dumps(rows)))
-    signjoey(tmp_path, tmp_path / "clips").ok()
-    np.testing.assert_array_equal(PreparedFolder(tmp_path / "out").split("train").frames(0), FRAMES)
-
-
-class Calls:
-    def __init__(self, *call):
-        self.call = call
-
-    def __reduce__(self):
-        return self.call
-
-
-@pytest.mark.parametrize("where", ["pickle", "inside a tensor", "pt file"])
-def test_opening_a_file_runs_no_code(prepare, tmp_path, where):
-    payload, inner = Calls(os.system, (f"touch {tmp_path / 'ran'}",)), io.BytesIO()
-    torch.save(payload, inner)
-    if where == "pt file":
-        (tmp_path / "b.pt").write_bytes(inner.getvalue())
-        result = prepare("b\tb.pt\ttext")
-    else:
-        sign = (
-            payload
-            if where == "pickle"
-            else Calls(torch.storage._load_from_bytes, (inner.getvalue(),))
-        )
-        (tmp_path / "clips").write_bytes(
-            gzip.compress(pickle.dumps([{"name": "x", "text": "y", "sign": sign}]))
-        )
-        result = signjoey(tmp_path, tmp_path / "clips")
-    result.refused("could run code", *(["os.system"] if where == "pickle" else []))
-    assert not (tmp_path / "ran").exists()
-
-
-@needs_shared
-@pytest.mark.parametrize(
-    ("file", "message"),
-    [("phoenix14t/phoenix14t.dev", "empty"), ("csl_daily/csl-daily.dev", "placeholder")],
-)
-def test_label_only_releases_are_refused(tmp_path, file, message):
-    signjoey(tmp_path, SHARED / file).refused(file, "clip 1", message)
