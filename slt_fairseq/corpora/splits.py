@@ -148,9 +148,7 @@ def _by_recording(clips: Sequence[Clip]) -> Splits:
             name = merged_into[name]
         return name
 
-    paths = {clip.path for clip in clips}
-    resolved = {path: str(path.resolve()) for path in paths if path is not None}
-    names = [resolved[clip.path] if clip.path else clip.session or clip.id for clip in clips]
+    names = _recording_names(clips)
     first_of_session: dict[str, str] = {}
     for clip, name in zip(clips, names):
         if clip.session:
@@ -162,6 +160,15 @@ def _by_recording(clips: Sequence[Clip]) -> Splits:
     for clip, name in zip(clips, names):
         groups[group_of(name)].append(clip)
     return groups
+
+
+def _recording_names(clips: Sequence[Clip]) -> list[str]:
+    """One spelling of each clip's path. A clip without a file is a recording of its own."""
+    first_spellings: dict[Path, str] = {}
+    spellings = {}
+    for path in sorted({clip.path for clip in clips if clip.path}):
+        spellings[path] = first_spellings.setdefault(path.resolve(), str(path))
+    return [spellings[clip.path] if clip.path else clip.session or clip.id for clip in clips]
 
 
 def _folds(clips: Sequence[Clip], rule: SplitRule, findings: Findings) -> dict[str, Splits]:

@@ -90,7 +90,7 @@ def test_short_clips_of_one_table_make_folds(lab):
         assert signers(folder, "test") == {f"signer {number}"}
         assert f"signer {number}" not in signers(folder, "train") | signers(folder, "dev")
         assert [len(folder.split(name)) for name in ("train", "dev", "test")] == [18, 2, 10]
-    with pytest.raises(InputError, match="Name one, such as .*signer_0"):
+    with pytest.raises(InputError, match=r"Name one, such as .*signer_0"):
         PreparedFolder(lab.out)
 
 

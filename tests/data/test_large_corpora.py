@@ -78,7 +78,7 @@ def test_a_killed_run_goes_on_and_gives_the_same_folder(lab, tables, reads):
     killed = run("slt", "prepare", "table", *flags, prelude=KILL_AT_THE_FIFTH_CLIP)
     assert killed.status == -signal.SIGKILL
     assert not lab.out.exists()
-    with (lab.folder / ".out.unfinished" / "folder" / "train.f32").open("ab") as file:
+    with (next(lab.folder.glob(".out.unfinished/*/*/train.f32"))).open("ab") as file:
         file.write(b"half a clip")
     resumed = contents(lab.prepare(**tables, frame_ms=100.0).path)
     assert reads == ["c4", "c5", "c6"]
@@ -120,7 +120,7 @@ def test_float16_takes_half_the_space_and_is_read_as_float32(lab):
     np.testing.assert_array_equal(gap, frames[:10].astype(np.float16))
     assert json.loads((lab.out / "config.json").read_text())["format_version"] == 2
     np.save(lab.path("a.npy"), frames * 1e6)
-    with pytest.raises(InputError, match="line 2: .* float16 holds none above 65504"):
+    with pytest.raises(InputError, match=r"line 2: .* float16 holds none above 65504"):
         lab.split(table, store="float16")
 
 
