@@ -5,30 +5,40 @@ import argparse
 import json
 import os
 import platform
+import re
 import sys
 from pathlib import Path
 from typing import Any
 
+import torch
+
+from benchmarks import streaming, training, translating, video
+from benchmarks.measuring import Result
+from benchmarks.workloads import SHAPES, Workloads
 from slt_fairseq.reports import tables
 
 HERE = Path(__file__).resolve().parent
+# Each group of cases, and the options that it cannot run without.
+GROUPS = {
+    "training": (training.training, ()),
+    "decoding": (translating.decoding, ()),
+    "generate": (translating.generate, ()),
+    "ctranslate2": (translating.ctranslate2, ()),
+    "streaming": (streaming.streaming, ()),
+    "streams": (streaming.streams, ()),
+    "scaling": (training.scaling, ()),
+    "startup": (training.startup, ()),
+    "video": (video.video, ("videos",)),
+    "endless": (streaming.endless, ("checkpoint", "recording")),
+    "policy": (streaming.policy, ("checkpoint", "recording", "policy")),
+}
 
 
 def machine(threads: int) -> dict[str, Any]:
-    import torch
-
     from slt_fairseq.tasks.hardware import has_native_bfloat16
 
     info = Path("/proc/cpuinfo")
-    names = (
-        [
-            line.partition(": ")[2]
-            for line in info.read_text().split("\n")
-            if line.startswith("model name")
-        ]
-        if info.exists()
-        else []
-    )
+    names = re.findall(r"model name\s*: (.*)", info.read_text()) if info.exists() else []
     return {
         "cpu": names[0] if names else platform.processor(),
         "instructions": torch.backends.cpu.get_cpu_capability(),
@@ -39,63 +49,66 @@ def machine(threads: int) -> dict[str, Any]:
     }
 
 
-def row(result: dict[str, Any]) -> list[str]:
-    sides = [result[side] for side in ("ours", "baseline") if side in result]
-    times = [
-        f"{side['median']:.3g} s" if side["median"] >= 1 else f"{1000 * side['median']:.3g} ms"
-        for side in sides
-    ]
-    ratio = (
-        "{median:.2f} ({least:.2f}–{most:.2f})".format(**result["ratio"])
-        if "ratio" in result
-        else ""
-    )
-    memory = " / ".join(f"{side['megabytes']:.0f}" for side in sides)
-    return [result["case"], *[*times, ""][:2], ratio, memory, result["note"]]
+def duration(seconds: float) -> str:
+    if seconds >= 1:
+        return f"{seconds:.3g} s"
+    return f"{1000 * seconds:.3g} ms"
+
+
+def row(result: Result) -> list[str]:
+    ours = result["ours"]
+    memory = f"{ours['megabytes']:.0f}"
+    baseline = ""
+    ratio = ""
+    if "baseline" in result:
+        baseline = duration(result["baseline"]["median"])
+        ratio = "{median:.2f} ({least:.2f}–{most:.2f})".format(**result["ratio"])
+        memory += f" / {result['baseline']['megabytes']:.0f}"
+    return [result["case"], duration(ours["median"]), baseline, ratio, memory, result["note"]]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--only", nargs="+", choices=GROUPS, default=list(GROUPS), help="groups of cases")
+    add("--sizes", nargs="+", choices=SHAPES, default=list(SHAPES), help="sizes of model")
+    add("--repeats", type=int, default=3, help="turns for each side")
+    add("--threads", type=int, default=1, help="threads for each side")
+    add("--work", type=Path, default="runs/benchmark", help="keeps the corpora and models (4 GB)")
+    add("--videos", type=Path, nargs="+", help="for the group video: recordings of people signing")
+    add("--checkpoint", type=Path, help="for endless and policy: a model that finds sentences")
+    add("--recording", type=Path, help="for the same: an uncut .npy of at least ten minutes")
+    add("--policy", help="for the group policy, such as adaptive:0.05")
+    add("--json", action="store_true", help="print the results for programs")
+    return parser.parse_args()
 
 
 def main() -> None:
-    from benchmarks.cases import GROUPS
-    from benchmarks.workloads import SHAPES, Workloads
-
-    parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add("--only", nargs="+", choices=GROUPS, default=list(GROUPS))
-    add("--sizes", nargs="+", choices=SHAPES, default=list(SHAPES))
-    add("--repeats", type=int, default=3)
-    add("--threads", type=int, default=1)
-    add(
-        "--work",
-        type=Path,
-        default=Path("runs/benchmark"),
-        help="keeps the corpora and models (4 GB)",
-    )
-    add(
-        "--checkpoint",
-        type=Path,
-        help="for the groups endless and policy: a model that has been through `slt endless`",
-    )
-    add(
-        "--recording",
-        type=Path,
-        help="for the same: an uncut .npy recording of at least ten minutes",
-    )
-    add("--policy", help="for the group policy")
-    add("--json", action="store_true")
-    args = parser.parse_args()
-
-    os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(args.threads)
+    args = parse_arguments()
+    # These govern the processes that are timed.
+    os.environ["OMP_NUM_THREADS"] = str(args.threads)
+    os.environ["MKL_NUM_THREADS"] = str(args.threads)
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    os.environ["PYTHONPATH"] = os.pathsep.join([str(HERE), str(HERE.parent)])
-    work, results = Workloads(args.work.resolve()), []
+    paths = [str(HERE), str(HERE.parent), os.environ.get("PYTHONPATH", "")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+
+    work = Workloads(args.work.resolve())
+    results = []
     for name in args.only:
-        for result in GROUPS[name](work, args):
+        group, needs = GROUPS[name]
+        missing = [f"--{option}" for option in needs if not getattr(args, option)]
+        if missing:
+            print(f"{name} is left out: it needs {' and '.join(missing)}", file=sys.stderr)
+            continue
+        for result in group(work, args):
             results.append(result)
             print(" | ".join(row(result)), file=sys.stderr, flush=True)
+
+    hardware = machine(args.threads)
     if args.json:
-        print(json.dumps({"machine": machine(args.threads), "results": results}, indent=1))
+        print(json.dumps({"machine": hardware, "results": results}, indent=1))
         return
-    print(", ".join(f"{key}: {value}" for key, value in machine(args.threads).items()) + "\n")
+    print(", ".join(f"{key}: {value}" for key, value in hardware.items()) + "\n")
     header = ["case", "ours", "baseline", "ratio (range)", "peak MB", "note"]
     print(tables.render(header, list(map(row, results)), "markdown"))
 

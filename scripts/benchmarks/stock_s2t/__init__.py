@@ -1,4 +1,4 @@
-"""The baseline: fairseq's own speech transformer, loss, optimiser and search, with a linear front end."""
+"""The baseline: fairseq's speech transformer, loss, optimiser and search, on linear features."""
 
 from argparse import Namespace
 from dataclasses import dataclass
@@ -29,8 +29,10 @@ class LinearFrontEnd(nn.Linear):
 class StockModel(S2TTransformerModel):
     @classmethod
     def build_model(cls, args: Namespace, task: Any) -> S2TTransformerModel:
-        args.input_feat_per_channel, args.input_channels = 1, 1
-        args.max_source_positions, args.max_target_positions = 6000, 1024
+        args.input_feat_per_channel = 1
+        args.input_channels = 1
+        args.max_source_positions = 6000
+        args.max_target_positions = 1024
         model = super().build_model(args, task)
         model.encoder.subsample = LinearFrontEnd(
             task.folder.description.features.width, args.encoder_embed_dim
@@ -48,7 +50,8 @@ def padded(clips: list[np.ndarray]) -> dict[str, Tensor]:
 
 class PaddedClips(FairseqDataset):
     def __init__(self, folder: PreparedFolder, split: str) -> None:
-        self.split, self.tokenizer = folder.split(split), folder.description.tokenizer
+        self.split = folder.split(split)
+        self.tokenizer = folder.description.tokenizer
 
     def __len__(self) -> int:
         return len(self.split)
@@ -66,10 +69,8 @@ class PaddedClips(FairseqDataset):
 
     def collater(self, indices: list[int]) -> dict[str, Any]:
         texts = [self.tokenizer.encode(self.split.entries[index].text) for index in indices]
-        target, previous = (
-            pad_sequence([torch.tensor(row) for row in rows], True, PAD)
-            for rows in (texts, [[EOS, *text[:-1]] for text in texts])
-        )
+        target = pad_sequence([torch.tensor(text) for text in texts], True, PAD)
+        previous = pad_sequence([torch.tensor([EOS, *text[:-1]]) for text in texts], True, PAD)
         inputs = {
             **padded([self.split.frames(index) for index in indices]),
             "prev_output_tokens": previous,
@@ -87,7 +88,8 @@ class StockTaskConfig(FairseqDataclass):
 class StockTask(FairseqTask):
     def __init__(self, cfg: StockTaskConfig, **_: Any) -> None:
         super().__init__(cfg)
-        self.folder, self.dictionary = PreparedFolder(cfg.data), Dictionary()
+        self.folder = PreparedFolder(cfg.data)
+        self.dictionary = Dictionary()
         for symbol in self.folder.description.tokenizer.vocabulary.symbols:
             self.dictionary.add_symbol(symbol)
 
