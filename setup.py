@@ -1,7 +1,9 @@
+import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
+[VERSION] = re.findall(r'__version__ = "(.+)"', Path("slt_fairseq/__init__.py").read_text())
 LINUX_X86 = "sys_platform == 'linux' and platform_machine == 'x86_64'"
 ELSEWHERE = "(sys_platform != 'linux' or platform_machine != 'x86_64')"
 EXTRAS = {
@@ -15,7 +17,7 @@ ALL = sorted({name for names in EXTRAS.values() for name in names})
 
 setup(
     name="slt-fairseq",
-    version="0.1.0",
+    version=VERSION,
     description="Sign language translation for fairseq: GASLT and SimulSLT",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -30,9 +32,11 @@ setup(
         f"ve-fairseq==0.12.3; python_version >= '3.11' and {LINUX_X86}",
         f"fairseq-fixed==0.12.3.1; python_version >= '3.11' and {ELSEWHERE}",
         "filelock",
+        "huggingface-hub",
         "hydra-core<1.4",
         "matplotlib>=3.7",
         "numpy>=1.24",
+        "pyyaml",
         "rapidfuzz>=3",
         "regex",
         "sacrebleu>=2.4",

@@ -9,6 +9,7 @@ from slt_fairseq.common.errors import InputError
 if TYPE_CHECKING:
     from slt_fairseq.inference.translator import Stream, Translation, Translator, Word
 
+__version__ = "0.2.0"
 __all__ = ["InputError", "Stream", "Translation", "Translator", "Word"]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from slt_fairseq.checkpoint.spec import ModelSpec
-from slt_fairseq.checkpoint.writing import WEIGHTS_PREFIX, write_checkpoint
+from slt_fairseq.checkpoint.writing import WEIGHTS_PREFIX, bare_state, write_checkpoint
 from slt_fairseq.common.errors import InputError, located
 from slt_fairseq.common.files import claimed, staged
 from slt_fairseq.nn.fast_linear import use_fast_linears
@@ -72,6 +72,11 @@ class Checkpoint:
             written = draft.stat()
         if is_in_place:
             self._status = written
+
+    def save_weights(self, path: Path | str, spec: ModelSpec) -> None:
+        """Write a new file that translates as this one does, but cannot resume its training."""
+        base = bare_state(self.state["cfg"]["model"], self.updates, self.run_id)
+        write_checkpoint(path, spec, self.weights(), base)
 
     def require_intact(self) -> None:
         """Refuse to go on if a program, such as `cp`, has written into the mapped file."""

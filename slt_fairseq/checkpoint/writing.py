@@ -31,3 +31,22 @@ def write_checkpoint(
     """
     model = {WEIGHTS_PREFIX + name: value for name, value in weights.items()}
     write_state(path, {**base, "model": model, "task_state": {KEY: spec.to_plain()}})
+
+
+def bare_state(model: Mapping[str, Any], updates: int, run_id: str | None = None) -> dict[str, Any]:
+    """The least `base` that fairseq loads: no optimiser, and no setting that names a file.
+
+    `model` is the section of that name in fairseq's configuration.
+    """
+    history = {
+        "criterion_name": "",
+        "optimizer_name": "",
+        "lr_scheduler_state": {},
+        "num_updates": updates,
+    }
+    return {
+        "args": None,
+        "cfg": {"model": dict(model), "task": {"_name": "sign_to_text", "data": ""}},
+        "optimizer_history": [history],
+        "extra_state": {"run_id": run_id, "train_iterator": {"epoch": 1}},
+    }

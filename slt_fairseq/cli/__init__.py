@@ -2,9 +2,11 @@
 
 import importlib
 import io
+import keyword
 import sys
 from collections.abc import Sequence
 
+from slt_fairseq import __version__
 from slt_fairseq.cli.parser import CommandParser
 from slt_fairseq.common.errors import exit_on_bad_input
 from slt_fairseq.common.extensions import import_user_module
@@ -24,17 +26,21 @@ COMMANDS = {
     "score-stream": "score the translation of an uncut recording",
     "serve": "show live captions in a browser",
     "curve": "measure quality against latency over several k",
+    "info": "describe a model or a prepared folder",
+    "export": "write a model's weights alone, with a model card, to hand on",
+    "import": "turn a model from SignJoey into a checkpoint and a recipe",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     argv = sys.argv[1:] if argv is None else argv
     parser = CommandParser(prog="slt", description="Sign language translation with fairseq.")
+    parser.add_argument("--version", action="version", version=f"slt-fairseq {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if argv and argv[0] == name:  # importing only this one keeps start-up short
-            module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
+            module = importlib.import_module(f"{__name__}.{_module_name(name)}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
@@ -44,3 +50,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         if getattr(args, "user_dir", None):
             import_user_module(args.user_dir)
         args.run(args)
+
+
+def _module_name(command: str) -> str:
+    if keyword.iskeyword(command):
+        return f"{command}_"
+    return command.replace("-", "_")

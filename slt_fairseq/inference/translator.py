@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from slt_fairseq.checkpoint.locating import find_checkpoint
 from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.common.devices import choose_device
@@ -74,7 +75,7 @@ class Translator:
             raise InputError("give dtype or precision, not both.")
         chosen = choose_device(device or ("cpu" if precision == "int8" else "auto"))
         names = member_paths(path)
-        checkpoints = [Checkpoint(name) for name in names]
+        checkpoints = [Checkpoint(find_checkpoint(name)) for name in names]
         require_compatible([checkpoint.spec for checkpoint in checkpoints], names)
         members = []
         for checkpoint in checkpoints:

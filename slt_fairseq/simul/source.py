@@ -16,6 +16,7 @@ from simuleval.data.dataloader import (
     register_dataloader,
 )
 
+from slt_fairseq.checkpoint.locating import find_checkpoint
 from slt_fairseq.common.errors import InputError, exit_on_bad_input, located
 from slt_fairseq.common.files import claimed, read_lines
 from slt_fairseq.data.description import Description
@@ -54,7 +55,7 @@ class SignDataloader(GenericDataloader):
     def from_args(cls, args: Namespace) -> "SignDataloader":
         from slt_fairseq.checkpoint.reading import Checkpoint  # rescoring needs no torch
 
-        corpus = Checkpoint(args.checkpoint).spec.corpus
+        corpus = Checkpoint(find_checkpoint(args.checkpoint)).spec.corpus
         _check_flags(args, corpus.features)
         if corpus.tokenizer.unspaced:
             args.eval_latency_unit = "char"

@@ -5,6 +5,7 @@ import logging
 import torch
 
 from slt_fairseq.checkpoint import transfer
+from slt_fairseq.checkpoint.locating import find_checkpoint
 from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.common.errors import InputError, located
@@ -47,10 +48,10 @@ def inherit(network: Network, spec: ModelSpec, encoder: str | None, model: str |
     if encoder and model:
         raise InputError("give --init-encoder or --finetune-from-model, not both.")
     if encoder:
-        source = Checkpoint(encoder)
+        source = Checkpoint(find_checkpoint(encoder))
         with located(f"--init-encoder {encoder}"):
             transfer.copy_encoder(source, network, spec)
     if model:
-        source = Checkpoint(model)
+        source = Checkpoint(find_checkpoint(model))
         with located(f"--finetune-from-model {model}"):
             transfer.copy_all_that_fits(source, network, spec)

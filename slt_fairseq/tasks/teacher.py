@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import distributed
 
+from slt_fairseq.checkpoint.locating import find_checkpoint
 from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.common.errors import located
 from slt_fairseq.common.files import read_lines, write_lines
@@ -24,7 +25,7 @@ Tokens = list[int]
 
 class Teacher:
     def __init__(self, path: str, corpus: Description, device: torch.device) -> None:
-        checkpoint = Checkpoint(path)
+        checkpoint = Checkpoint(find_checkpoint(path))
         with located(f"the teacher {path}"):
             checkpoint.spec.corpus.require_same_interface(corpus)
         self.network = checkpoint.network().to(device)

@@ -8,7 +8,6 @@ import torch
 from omegaconf import DictConfig
 
 from slt_fairseq.checkpoint.reading import Checkpoint
-from slt_fairseq.checkpoint.writing import write_checkpoint
 from slt_fairseq.common.files import staged
 from slt_fairseq.data.prepared import PreparedFolder
 from slt_fairseq.evaluation.tuning import tune
@@ -27,7 +26,7 @@ def finish(
     chosen = _chosen_checkpoint(config, len(folder.split("dev")))
     report(f"The model has the weights of update {chosen.updates:,}.")
     draft = save_dir / "finishing.pt"
-    _write_weights(chosen, draft)
+    chosen.save_weights(draft, chosen.spec)
 
     if chosen.spec.translates:
         report("Tuning the search on dev.")
@@ -55,16 +54,3 @@ def _chosen_checkpoint(config: DictConfig, dev_clips: int) -> Checkpoint:
     if abs(scores["best"] - scores["val_loss"]) > 2 * standard_error:
         return Checkpoint(best)
     return last
-
-
-def _write_weights(source: Checkpoint, out: Path) -> None:
-    """Without the optimiser, and of the run's settings only those that name no file."""
-    run = source.state["cfg"]
-    task = {"_name": run["task"]["_name"], "data": ""}
-    base = {
-        "args": None,
-        "cfg": {"model": run["model"], "task": task},
-        "optimizer_history": source.state["optimizer_history"],
-        "extra_state": {"run_id": source.run_id, "train_iterator": {"epoch": 1}},
-    }
-    write_checkpoint(out, source.spec, source.weights(), base)

@@ -1,10 +1,9 @@
 """From a request to the recipe that fairseq's trainer runs."""
 
-from pathlib import Path
-
 import torch
 from omegaconf import DictConfig
 
+from slt_fairseq.checkpoint.locating import find_checkpoint
 from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.data.prepared import PreparedFolder
@@ -32,7 +31,7 @@ def plan(
         choices = [Choice(f"The recipe is {request.recipe}, as you asked.")]
     if request.start is not None:
         live = request.live or "waitk" in settings.task
-        choices.extend(fine_tuning.choices(Checkpoint(Path(request.start)), live))
+        choices.extend(fine_tuning.choices(Checkpoint(find_checkpoint(request.start)), live))
     apply_choices(settings, choices)
     apply_changes(settings, _FOLLOWED_BY_PROGRESS)
     apply_changes(settings, request.changes)

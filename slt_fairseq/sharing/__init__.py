@@ -1,0 +1,1 @@
+"""Bringing models in from SignJoey, describing them, and handing them on."""
