@@ -18,7 +18,7 @@ _FINGER_SHIFT = 0.1  # in hand sizes
 _SHEAR = 0.2  # also stretches one axis against the other
 _LOG_SCALE = 0.25
 # Shares of the clips.
-_MIRRORED = 0.5
+_MIRRORED = 0.1  # about the share of left-handed signers; more would hide which hand leads
 _WITH_A_LOST_HAND = 0.4
 
 _RESTING_GAPS = (0.3, 1.0)  # how far a hand must be below the other for the tracker to lose it
