@@ -16,6 +16,7 @@ from slt_fairseq.metrics.long_form import realign
 from slt_fairseq.metrics.quality import Report, score
 from slt_fairseq.metrics.units import sentence_unit, unit_of, units
 from slt_fairseq.simul.scorers import latencies
+from slt_fairseq.text.tokenizer import Normalizer
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,15 @@ def _read_table(path: Path) -> list[Cue]:
     for place, row in read_rows(path, ("text", "start", "end")):
         with located(place):
             cues.append(_checked_cue(row["text"], seconds_in(row, "start"), seconds_in(row, "end")))
+    if len(cues) > 2 and _is_total(cues[-1], cues[:-1]):
+        raise InputError(f"{place}: its times are the sums of the rows above. Remove this total.")
     return cues
+
+
+def _is_total(last: Cue, others: Sequence[Cue]) -> bool:
+    starts = sum(cue.start_ms for cue in others)
+    ends = sum(cue.end_ms for cue in others)
+    return (last.start_ms, last.end_ms) == (starts, ends)
 
 
 def _read_json(path: Path, frame_ms: float | None) -> list[Cue]:
@@ -136,7 +145,8 @@ def _checked_cue(text: str, start: float | None, end: float | None) -> Cue:
         raise InputError(
             f"a sentence must end after it starts, not run from {start:g} to {end:g} s."
         )
-    if not text.strip():
+    text = Normalizer()(text)
+    if not text:
         raise InputError("the text is empty.")
     start_ms = round(1000 * start)
     return Cue(start_ms, max(round(1000 * end), start_ms + 1), text)

@@ -53,6 +53,11 @@ def test_a_bad_reference_is_refused_with_its_row(tmp_path, row, cause):
     score(tmp_path, WORDS, f"text,start,end\na b,0,2\n{row}\n").refused("line 3", cause)
 
 
+def test_a_spreadsheets_total_is_no_sentence(tmp_path):
+    table = "text,start,end\na b,1,2\nc d,10,12\nTotal,11,14\n"
+    score(tmp_path, WORDS, table).refused("line 4", "total")
+
+
 def test_a_json_list_counts_frames(tmp_path):
     rows = [{"text": "a b", "start": 0, "end": 20}, {"text": "c d", "start": 100, "end": 120}]
     flags = ["--frame-ms", 100, "--json"]
