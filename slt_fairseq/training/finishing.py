@@ -4,7 +4,6 @@ import math
 import shutil
 from pathlib import Path
 
-import torch
 from omegaconf import DictConfig
 
 from slt_fairseq.checkpoint.reading import Checkpoint
@@ -19,9 +18,12 @@ _SENTENCE_DEVIATION = 25  # about how far one sentence's BLEU or error rate lies
 
 
 def finish(
-    config: DictConfig, folder: PreparedFolder, model: Path, device: torch.device, report: Report
+    config: DictConfig, folder: PreparedFolder, model: Path, is_brief: bool, report: Report
 ) -> None:
-    """Choose the weights, tune the search, teach the sentence finder, and write `model`."""
+    """Choose the weights, tune the search, teach the sentence finder, and write `model`.
+
+    With `is_brief` the user has set the length, and the finder gets no more updates than the model.
+    """
     save_dir = Path(config.checkpoint.save_dir)
     chosen = _chosen_checkpoint(config, len(folder.split("dev")))
     report(f"The model has the weights of update {chosen.updates:,}.")
@@ -30,14 +32,18 @@ def finish(
 
     if chosen.spec.translates:
         report("Tuning the search on dev.")
-        tuning = tune(draft, folder.path, device=str(device))
+        tuning = tune(draft, folder.path, device=_device_of(config))
         report(f"The model's own search is {tuning.line()}.")
     if folder.description.features.glosses is None:
         report("Teaching the model where sentences end in uncut recordings.")
-        updates = min(UPDATES, max(chosen.updates, 10))  # a short trial stays short
+        updates = min(UPDATES, max(chosen.updates, 10)) if is_brief else UPDATES
         teach_sentences(draft, folder.path, updates=updates, seed=config.common.seed)
     with staged(model) as final:
         shutil.move(draft, final)
+
+
+def _device_of(config: DictConfig) -> str:
+    return "cpu" if config.common.cpu else f"cuda:{config.distributed_training.device_id}"
 
 
 def _chosen_checkpoint(config: DictConfig, dev_clips: int) -> Checkpoint:

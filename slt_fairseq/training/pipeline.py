@@ -95,7 +95,7 @@ class _Training:
             self._run_trainer(settings)
             self.folder.record(self.request, "trained")
         model = self.folder.model
-        finish(fairseq_config(settings), self.data, model, self.device, self.report)
+        finish(fairseq_config(settings), self.data, model, self.request.sets_length, self.report)
         self.folder.record(self.request, "finished")
         self.report(f"Wrote {model} ({model.stat().st_size / 1e6:.1f} MB).")
 

@@ -31,6 +31,10 @@ class Request:
         if "optimization.max_update" in self.changes:
             raise InputError("--minutes and optimization.max_update both set the length. Give one.")
 
+    @property
+    def sets_length(self) -> bool:
+        return self.minutes is not None or "optimization.max_update" in self.changes
+
 
 def corpus_digest(folder: PreparedFolder) -> str:
     description = json.dumps(folder.description.to_plain(), sort_keys=True)

@@ -7,6 +7,9 @@ from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.nn.config import NetworkConfig
 from slt_fairseq.training.rules.choice import Choice
 
+WIDE = 512
+WIDE_RATE = 0.0007  # as in the fragment network/large
+
 # These suit the new corpus or the new use, and change the meaning of no weight.
 _NOT_INHERITED = ("dropout", "noise", "augment", "ctc_head")
 
@@ -25,6 +28,11 @@ def choices(start: Checkpoint, live: bool) -> Iterator[Choice]:
     yield Choice(
         f"Training starts from {start.path}, so the network has its shape.", None, settings
     )
+    if start.spec.config.embed_dim >= WIDE:
+        yield Choice(
+            "That network is wide, so it learns at a lower rate.",
+            settings={"optimization.lr": WIDE_RATE},
+        )
     if start.spec.simultaneous and not live:
         yield Choice(
             "That model can translate live. Without --live, the new one reads whole clips."
