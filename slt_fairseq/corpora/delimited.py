@@ -201,18 +201,23 @@ class _DelimitedText:
         ]
 
 
-def seconds_in(row: dict[str, str], column: str) -> float | None:
-    """A time such as 12.5, 12,5 or 0:01:02.5. None for an empty cell."""
+def seconds_in(row: dict[str, str], column: str, has_decimal_commas: bool = False) -> float | None:
+    """A time such as 12.5, 12,5 or 0:01:02.5. None for an empty cell.
+
+    In a table that `has_decimal_commas`, a point may mark thousands.
+    """
     text = unicodedata.normalize("NFKC", row.get(column, ""))
     if not text:
         return None
     grouped = re.fullmatch(r"\d{1,3}([., ])\d{3}(?!\1)[.,]\d+", text)
     if grouped:  # 1,200.75 can mean only one thing
         text = text.replace(grouped[1], "")
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+    text = re.sub(r"(?<=\d) (?=\d{3}$)", "", text)
+    marks = "[.,]" if has_decimal_commas else ","
+    if re.fullmatch(rf"[1-9]\d{{0,2}}{marks}\d{{3}}", text):
         raise InputError(
             f"{column} is {text!r}, which may be thousands or a decimal. "
-            "Write it with a point or no mark."
+            "Write times with a decimal point throughout, and no other mark."
         )
     if not is_time(text):
         raise InputError(f"{column} is {text!r}, but must be seconds, such as 12.5 or 0:01:02.5.")
@@ -220,6 +225,10 @@ def seconds_in(row: dict[str, str], column: str) -> float | None:
     for part in text.rstrip(" s").replace(",", ".").split(":"):
         seconds = 60 * seconds + float(part)
     return seconds
+
+
+def uses_decimal_comma(text: str) -> bool:
+    return bool(re.fullmatch(r"[\d. ]*,(\d{1,2}|\d{4,})", text))
 
 
 def is_time(text: str) -> bool:

@@ -61,7 +61,7 @@ class SplitRule:
 
 def signer_key(name: str) -> str:
     """Equal for "Anna", "anna" and "ANNA "."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
 def unify_signers(groups: Splits, findings: Findings) -> Splits:

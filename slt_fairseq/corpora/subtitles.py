@@ -79,7 +79,7 @@ def _without_video_ending(name: str) -> str:
 
 
 def _read_blocks(path: Path, findings: Findings) -> list[_Block]:
-    text = read_text(path)
+    text = read_text(path).replace("\0", "")
     if path.suffix.lower() == ".vtt":
         blocks = list(_vtt_blocks(text, path, findings))
     else:

@@ -9,14 +9,15 @@ from slt_fairseq.common.errors import InputError, located
 from slt_fairseq.common.flags import cli_option
 from slt_fairseq.corpora import columns
 from slt_fairseq.corpora.clip import Clip
-from slt_fairseq.corpora.delimited import Table, open_table, seconds_in
+from slt_fairseq.corpora.delimited import Table, open_table, seconds_in, uses_decimal_comma
 from slt_fairseq.corpora.formats import LabelFormat, Reading, register_label_format
 from slt_fairseq.corpora.label_dicts import is_pickle, read_label_dict
 from slt_fairseq.corpora.subtitles import SUBTITLE_ENDINGS, read_subtitles
 from slt_fairseq.features.frames import Span
 from slt_fairseq.features.reader import CLIP_ENDINGS
 
-_CLIP_ROLES = ("features", "start", "end", "duration")
+_TIME_ROLES = ("start", "end", "duration")
+_CLIP_ROLES = ("features", *_TIME_ROLES)
 
 
 @register_label_format("table")
@@ -68,6 +69,7 @@ class TableFormat(LabelFormat):
         unused = [name for name in table.columns if name and name not in roles.values()]
         if unused:
             reading.findings.notice(f"{path}: unused columns: {', '.join(unused)}.")
+        times = _Times(roles, [row for _, row in rows], self._units_a_second)
         files: dict[str, Path | None] = {}  # the rows of a recording share its path
         for number, (place, row) in enumerate(rows, 1):
             cells = {role: row[name] for role, name in roles.items()}
@@ -77,7 +79,7 @@ class TableFormat(LabelFormat):
                 if reading.needs_clips and named not in files:
                     files[named] = _clip_file(named, path, reading)
                 yield replace(
-                    _labels(place, cells), features=files.get(named), span=self._span(row, roles)
+                    _labels(place, cells), features=files.get(named), span=times.span(row)
                 )
 
     def _open(self, path: Path, reading: Reading) -> Table:
@@ -103,7 +105,7 @@ class TableFormat(LabelFormat):
             wanted = [role for role in columns.NAMES if role not in _CLIP_ROLES]
             return self._choices.assign(table.columns, wanted)
         roles = self._choices.assign(table.columns, list(columns.NAMES))
-        time_roles = roles.keys() & {"start", "end", "duration"}
+        time_roles = roles.keys() & _TIME_ROLES
         if self.time_unit and not time_roles:
             raise InputError("--time-unit is given, but the table has no start or end column.")
         if len(time_roles) == 2:
@@ -119,7 +121,25 @@ class TableFormat(LabelFormat):
             )
         return roles
 
-    def _span(self, row: dict[str, str], roles: Mapping[str, str]) -> Span | None:
+
+class _Times:
+    """A table's columns of times."""
+
+    def __init__(
+        self,
+        roles: Mapping[str, str],
+        rows: Sequence[Mapping[str, str]],
+        units_a_second: float | None,
+    ) -> None:
+        self._roles = roles
+        self._units_a_second = units_a_second
+        names = [roles[role] for role in _TIME_ROLES if role in roles]
+        self._has_decimal_commas = any(
+            uses_decimal_comma(row[name]) for row in rows for name in names
+        )
+
+    def span(self, row: dict[str, str]) -> Span | None:
+        roles = self._roles
         start = self._seconds(row, roles.get("start"))
         end = self._seconds(row, roles.get("end") or roles.get("duration"))
         has_both_columns = "start" in roles and ("end" in roles or "duration" in roles)
@@ -134,7 +154,7 @@ class TableFormat(LabelFormat):
     def _seconds(self, row: dict[str, str], column: str | None) -> float | None:
         if column is None:
             return None
-        value = seconds_in(row, column)
+        value = seconds_in(row, column, self._has_decimal_commas)
         if value is None or ":" in row[column]:
             return value
         by_name = 1000 if columns.counts_milliseconds(column) else 1

@@ -16,8 +16,8 @@ from slt_fairseq.text.symbols import EOS, SPECIALS, UNK
 SPACE = "▁"  # starts a piece that follows a space, as in SentencePiece
 TOKEN_KINDS = ("word", "char", "bpe")
 DEFAULT_BPE_SIZE = 2000
-# No XML or UTF-8 file can hold all of these.
-_CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f\ufeff\ufffe\uffff\ud800-\udfff]")
+# A terminal's colour codes, and characters that no XML or UTF-8 file can hold.
+_CONTROLS = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff\ufffe\uffff\ud800-\udfff]")
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,7 @@ def test_times():
         "0:01:02.5": 62.5,
         "0,250": 0.25,
         "1.200,75": 1200.75,
+        "1 210": 1210,
         "": None,
     }.items():
         assert seconds_in({"start": text}, "start") == seconds

@@ -56,6 +56,12 @@ def test_times_that_are_not_understood_are_refused(lab, header):
     assert cuts(lab.split(table, ignore_column=header.split("|"))) == [(0, 99), (0, 99)]
 
 
+def test_beside_decimal_commas_a_point_may_mark_thousands(lab):
+    rows = ["talk.npy|hi|1,5|3", "talk.npy|ho|1.100|1.210"]
+    with pytest.raises(InputError, match=r"line 3: start is '1\.100', which may be thousands"):
+        lab.split(lab.table("t.tsv", "video|text|start|end", *rows))
+
+
 def test_other_numbers_are_not_taken_for_times(lab):
     lab.record("other")
     rows = ["a|talk.npy|hi|10|100|f|1990", "b|other.npy|ho|8|80|m|1985"]

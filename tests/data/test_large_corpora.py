@@ -80,7 +80,7 @@ def test_a_killed_run_goes_on_and_gives_the_same_folder(lab, tables, reads):
     assert not lab.out.exists()
     with (next(lab.folder.glob(".out.unfinished/*/*/train.f32"))).open("ab") as file:
         file.write(b"half a clip")
-    resumed = contents(lab.prepare(**tables, frame_ms=100.0).path)
+    resumed = contents(lab.prepare(**tables).path)
     assert reads == ["c4", "c5", "c6"]
     assert contents(lab.prepare(**tables).path) == resumed
     assert not list(lab.folder.glob(".*"))

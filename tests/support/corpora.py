@@ -42,7 +42,7 @@ class Lab:
     def prepare_all(self, form="table", **options):
         defaults = {"teacher": "none", "overwrite": True}
         if options.get("source") != "gloss":
-            defaults["frame_ms"] = 100
+            defaults["frame_ms"] = 100.0
         result = prepare(form, self.out, **{**defaults, **options})
         self.notices = "\n".join(result.notices)
         return result.folders

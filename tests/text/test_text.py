@@ -50,6 +50,7 @@ def test_a_given_sentencepiece_model_is_used_as_it_is():
 
 
 def test_normalisation():
+    assert Normalizer()("\x1b[32mgreen\x1b[0m [1m") == "green [1m"
     assert Normalizer()(" Gru\u0308n\x00 \u00a0ﬁ\n") == "Grün ﬁ"
     assert Normalizer("NFKC", lowercase=True)("GRÜN ﬁ") == "grün fi"
 
