@@ -6,9 +6,10 @@ from setuptools import find_packages, setup
 [VERSION] = re.findall(r'__version__ = "(.+)"', Path("slt_fairseq/__init__.py").read_text())
 LINUX_X86 = "sys_platform == 'linux' and platform_machine == 'x86_64'"
 ELSEWHERE = "(sys_platform != 'linux' or platform_machine != 'x86_64')"
+HAS_MEDIAPIPE = "sys_platform != 'linux' or platform_machine == 'x86_64'"
 EXTRAS = {
-    "video": ["av>=15", "natsort", "pillow", "transformers>=5"],
-    "pose": ["natsort", "pose-format>=0.10"],
+    "video": ["av>=15", f"mediapipe==0.10.21; {HAS_MEDIAPIPE}", "pillow", "transformers>=5"],
+    "pose": ["pose-format>=0.10"],
     "annotations": ["openpyxl>=3.1", "pympi-ling>=1.70", "srt>=3.5", "webvtt-py>=1"],
     "serve": ["mweralign>=1.4", "pillow", "websockets>=15"],
     "tensorboard": ["tensorboard"],

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from pathlib import Path
 
-from slt_fairseq.common.arguments import add_extraction_arguments
+from slt_fairseq.common.arguments import add_corpus_arguments
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.flags import add_flags
 from slt_fairseq.corpora.clip import SPLITS
@@ -16,7 +16,7 @@ from slt_fairseq.data.settings import FolderSettings, TextSettings
 from slt_fairseq.data.summary import summarize
 from slt_fairseq.data.teacher import GASLT_TEACHER, add_sentence_embeddings
 
-_NOT_OPTIONS = ("command", "run", "format", "out")
+_NOT_OPTIONS = ("command", "run", "format", "out", "user_dir")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -73,7 +73,7 @@ def _add_format_arguments(parser: ArgumentParser, form: type[LabelFormat]) -> No
         help="how much later a windowed feature exists (240 for GASLT's I3D)",
     )
     if form.finds_clips:
-        add_extraction_arguments(parser)
+        add_corpus_arguments(parser)
 
 
 def run(args: Namespace) -> None:

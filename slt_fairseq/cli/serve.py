@@ -11,6 +11,7 @@ from slt_fairseq.common.arguments import (
     add_reading_arguments,
     add_user_dir_argument,
     chosen_policy,
+    reading_options,
 )
 from slt_fairseq.common.errors import InputError, require_extra
 from slt_fairseq.inference.translator import Translator
@@ -53,9 +54,7 @@ def run(args: Namespace) -> None:
 async def _serve(args: Namespace) -> None:
     from slt_fairseq.serve.server import CaptionServer, Limits
 
-    translator = Translator.load(
-        args.checkpoint, args.device, frame_encoder=args.frame_encoder, crop=args.crop
-    )
+    translator = Translator.load(args.checkpoint, args.device, **reading_options(args))
     spec, extractor = translator.spec, translator.reader.extractor
     policy = chosen_policy(args) or ("waitk:3" if spec.simultaneous else None)
     new_stream = partial(

@@ -10,6 +10,7 @@ from slt_fairseq.common.arguments import (
     add_reading_arguments,
     add_user_dir_argument,
     decoding_options,
+    reading_options,
 )
 from slt_fairseq.inference.formats import ENDINGS
 from slt_fairseq.inference.transcripts import write_translations
@@ -57,9 +58,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    reading = {name: getattr(args, name) for name in ("frame_encoder", "source_fps", "crop")}
     load = partial(Translator.load, device=args.device, precision=args.precision)
-    translator = load(args.checkpoint, **reading)
+    translator = load(args.checkpoint, **reading_options(args))
     second_stage = load(args.then) if args.then else None
     results = write_translations(
         translator,

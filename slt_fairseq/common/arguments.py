@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from slt_fairseq.common.errors import InputError
@@ -16,7 +17,7 @@ def comma_separated(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
 
 def add_user_dir_argument(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--user-dir", metavar="DIR", help="a module with your own attentions or policies"
+        "--user-dir", metavar="DIR", help="a module with your own parts, such as attentions"
     )
 
 
@@ -89,15 +90,29 @@ def add_reading_arguments(parser: ArgumentParser) -> None:
         metavar="L,T,R,B",
         help="the signer's box, as shares of the frame: 0.25,0,0.75,1",
     )
+    add("--view", metavar="NAME", help="which camera to read, where one recording holds several")
+    add("--person", type=int, metavar="N", help="whom to follow, counted from the picture's left")
+
+
+def reading_options(args: Namespace) -> dict[str, Any]:
+    """The flags of `add_reading_arguments`, as keywords for `Translator.load`."""
+    names = ("frame_encoder", "source_fps", "crop", "view", "person")
+    return {name: getattr(args, name) for name in names}
 
 
 def add_extraction_arguments(parser: ArgumentParser) -> None:
     add_reading_arguments(parser)
     add = parser.add_argument
     add(
+        "--extractor",
+        metavar="NAME",
+        help="holistic, frames, clips, points, pose or your own "
+        "(default: holistic for video, points for poses)",
+    )
+    add(
         "--fps",
         type=float,
-        help="resample to this rate (default: 12.5 for an image model, else 25)",
+        help="resample to this rate (default: 10 for Holistic, 12.5 for an image model, else 25)",
     )
     add("--window", type=int, help="frames that a clip encoder sees at once (default: 8)")
     add("--stride", type=int, help="frames from one window to the next (default: 2)")
@@ -106,6 +121,24 @@ def add_extraction_arguments(parser: ArgumentParser) -> None:
         type=int,
         metavar="PIXELS",
         help="frames are scaled to this square (default: the encoder's)",
+    )
+    add("--device", help="for a frame encoder (default: the GPU if there is one)")
+    add("--jobs", type=int, metavar="N", help="cores to extract on (default: all)")
+
+
+def add_corpus_arguments(parser: ArgumentParser) -> None:
+    add_extraction_arguments(parser)
+    add_user_dir_argument(parser)
+    parser.add_argument(
+        "--key-points",
+        metavar="LAYOUT",
+        help="what the rows of arrays hold: xy, xyz, holistic, openpose or wholebody",
+    )
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        metavar="DIR",
+        help="keeps the features of videos (default: slt-cache, beside --out)",
     )
 
 

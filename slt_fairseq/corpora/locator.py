@@ -8,19 +8,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from slt_fairseq.common.errors import InputError
-from slt_fairseq.features.images import IMAGE_ENDINGS, VIDEO_ENDINGS
-from slt_fairseq.features.reader import CLIP_ENDINGS
+from slt_fairseq.features.images import IMAGE_ENDINGS
+from slt_fairseq.features.sources import clip_endings
+from slt_fairseq.features.sources.video import VIDEO_ENDINGS
 
-# In order of preference, for a clip that is there in several forms. Key points come before
-# video, since the video beside them is often only a drawing of them.
 _POINT_FOLDER = "a folder of key points"
 _PICTURE_FOLDER = "a folder of pictures"
-_FORMS = (
-    *(ending for ending in CLIP_ENDINGS if ending not in VIDEO_ENDINGS),
-    _POINT_FOLDER,
-    *VIDEO_ENDINGS,
-    _PICTURE_FOLDER,
-)
+
+
+def _forms() -> tuple[str, ...]:
+    """In order of preference, for a clip that is there in several forms.
+
+    Key points come before video, since the video beside them is often only a drawing of them.
+    """
+    others = [ending for ending in clip_endings() if ending not in VIDEO_ENDINGS]
+    return (*others, _POINT_FOLDER, *VIDEO_ENDINGS, _PICTURE_FOLDER)
 
 
 class _Candidate(NamedTuple):
@@ -36,6 +38,7 @@ class ClipLocator:
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder.")
         self.folder = folder
+        self._forms = _forms()
         self._candidates: dict[str, list[_Candidate]] = defaultdict(list)
         visited = set()
         for parent, folders, files in os.walk(folder, followlinks=True):
@@ -54,7 +57,7 @@ class ClipLocator:
         above = folders_of(parent)
         names = [os.path.splitext(name) for name in files if not name.startswith(".")]
         for stem, ending in names:
-            if with_files and ending.lower() in _FORMS:
+            if with_files and ending.lower() in self._forms:
                 self._add(stem, ending.lower(), os.path.join(parent, stem + ending), above)
         form = _folder_form(names)
         if form is None or len(above) < 2:
@@ -64,7 +67,7 @@ class ClipLocator:
             self._add(above[-2], form, parent, above[:-2])
 
     def _add(self, name: str, form: str, path: str, folders: tuple[str, ...]) -> None:
-        self._candidates[_composed(name)].append(_Candidate(_FORMS.index(form), path, folders))
+        self._candidates[_composed(name)].append(_Candidate(self._forms.index(form), path, folders))
 
     def find(self, name: str, home: Path | None = None) -> Path | None:
         """The clip of this name, which has no ending, and may have folders in front.

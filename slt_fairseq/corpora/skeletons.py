@@ -8,7 +8,7 @@ from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.files import read_lines
 from slt_fairseq.corpora.clip import Clip
 from slt_fairseq.corpora.formats import LabelFormat, Reading, register_label_format
-from slt_fairseq.features.skeletons import skeleton_loaders
+from slt_fairseq.features.sources.skeletons import skeleton_clips
 
 _ENDINGS = (".skels", ".text", ".gloss", ".files")
 
@@ -26,7 +26,7 @@ class SkeletonFormat(LabelFormat):
         skeletons, text_file, gloss_file, name_file = (Path(f"{stem}{end}") for end in _ENDINGS)
         if reading.needs_clips:
             counted = skeletons
-            loaders = skeleton_loaders(skeletons)
+            loaders = skeleton_clips(skeletons)
             count = len(loaders)
         else:
             counted = text_file

@@ -14,7 +14,7 @@ from slt_fairseq.corpora.formats import LabelFormat, Reading, register_label_for
 from slt_fairseq.corpora.label_dicts import is_pickle, read_label_dict
 from slt_fairseq.corpora.subtitles import SUBTITLE_ENDINGS, read_subtitles
 from slt_fairseq.features.frames import Span
-from slt_fairseq.features.reader import CLIP_ENDINGS
+from slt_fairseq.features.sources import clip_endings
 
 _TIME_ROLES = ("start", "end", "duration")
 _CLIP_ROLES = ("features", *_TIME_ROLES)
@@ -181,7 +181,7 @@ def _clip_file(cell: str, table: Path, reading: Reading) -> Path | None:
     if not cell:
         raise InputError("the features cell is empty.")
     named = PurePosixPath(cell.replace("\\", "/"))
-    has_ending = named.suffix.lower() in CLIP_ENDINGS
+    has_ending = named.suffix.lower() in clip_endings()
     stem = named.stem if has_ending else named.name
     if reading.clips is None:
         beside = table.parent / named

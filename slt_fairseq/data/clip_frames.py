@@ -4,6 +4,7 @@ import copy
 import os
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,9 @@ import numpy as np
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.corpora.clip import Clip
 from slt_fairseq.corpora.splits import Splits
-from slt_fairseq.data.corpus_reader import CorpusSettings, corpus_reader
+from slt_fairseq.features.corpus import CorpusReader, CorpusSettings, corpus_reader
 from slt_fairseq.features.frames import FeatureSpec, Span
 from slt_fairseq.features.glosses import gloss_frames, gloss_spec, split_glosses, unknown_glosses
-from slt_fairseq.features.reader import ClipReader
 
 _SAMPLED_CLIPS = 5
 
@@ -38,20 +38,29 @@ class SigningFrames:
     ) -> None:
         recordings = [(clip.path, clip.span) for clip in clips if clip.path is not None]
         self.reader = corpus_reader(recordings, settings, cache=cache)
-        self.features = _usual_features(self.reader, clips)
-        self._settings = repr((settings, self.features))
+        _settle_on_usual_features(self.reader, clips)
+        self._settings = repr((replace(settings, jobs=None), self.features))
         self._label_stamps = repr([_stamp(path) for path in _with_siblings(label_files)])
         self._stamp = lru_cache(maxsize=16)(_stamp)
 
+    @property
+    def features(self) -> FeatureSpec | None:
+        """None if no clip can be read. Flat rows become key points when a clip lacks some."""
+        return None if self.reader.width is None else self.reader.features
+
     def read(self, clip: Clip) -> np.ndarray:
         """Returns (frames, width)."""
-        return _read(self.reader, clip)
+        frames = _read(self.reader, clip)
+        if clip.id:  # a gap has none
+            self.reader.count(clip.place, frames)
+        return frames
 
     def origin(self, clip: Clip) -> str:
         """Differs whenever the clip's frames may."""
+        settings = f"{self._settings} {self.reader.points}"
         if clip.path is None:
-            return f"{self._settings} {self._label_stamps} {clip.place}"
-        return f"{self._settings} {self._stamp(clip.path)} {clip.span!r}"
+            return f"{settings} {self._label_stamps} {clip.place}"
+        return f"{settings} {self._stamp(clip.path)} {clip.span!r}"
 
     def gap(self, recording: Path, first: int, end: int) -> Clip:
         """The frames of a recording from `first` up to `end`, as a clip without labels."""
@@ -60,7 +69,7 @@ class SigningFrames:
         return Clip(str(recording), "", "", recording, span)
 
     def remarks(self) -> list[str]:
-        return []
+        return self.reader.remarks()
 
 
 class GlossFrames:
@@ -88,7 +97,7 @@ class GlossFrames:
         return remarks
 
 
-def _read(reader: ClipReader, clip: Clip) -> np.ndarray:
+def _read(reader: CorpusReader, clip: Clip) -> np.ndarray:
     if clip.path is not None:
         name = str(clip.path)
         frames = reader.read(clip.path, clip.span)
@@ -105,11 +114,8 @@ def _read(reader: ClipReader, clip: Clip) -> np.ndarray:
     return frames
 
 
-def _usual_features(reader: ClipReader, clips: Sequence[Clip]) -> FeatureSpec | None:
-    """Settle the reader on what most of the first clips are, so one odd clip fails alone.
-
-    None if no clip can be read.
-    """
+def _settle_on_usual_features(reader: CorpusReader, clips: Sequence[Clip]) -> None:
+    """Settle the reader on what most of the first clips are, so one odd clip fails alone."""
     examples: dict[str, Clip] = {}
     counts: Counter[str] = Counter()
     for clip in clips:
@@ -124,10 +130,9 @@ def _usual_features(reader: ClipReader, clips: Sequence[Clip]) -> FeatureSpec | 
         if 2 * counts[kind] > _SAMPLED_CLIPS or counts.total() == _SAMPLED_CLIPS:
             break
     if not counts:
-        return None
+        return
     [(kind, _)] = counts.most_common(1)
     _read(reader, examples[kind])
-    return reader.features
 
 
 def _with_siblings(label_files: Sequence[Path]) -> list[Path]:

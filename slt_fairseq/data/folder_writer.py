@@ -170,4 +170,4 @@ class FolderWriter:
             store.finish()
 
     def _add(self, store: FrameStore, clip: Clip) -> Content:
-        return store.add(self._source.origin(clip), partial(self._source.read, clip))
+        return store.add(partial(self._source.origin, clip), partial(self._source.read, clip))

@@ -13,6 +13,10 @@ from slt_fairseq.corpora.leaks import Content
 _RECORD = struct.Struct("<16sq32sq")  # a digest of the clip's origin, then its Content
 
 
+def _key(origin: str) -> bytes:
+    return hashlib.sha256(origin.encode(errors="surrogatepass")).digest()[:16]
+
+
 class FrameStore:
     """A journal notes each clip once it is written. A later run passes over those it finds."""
 
@@ -28,12 +32,12 @@ class FrameStore:
         self.frame_count = 0
         self.reused = 0
 
-    def add(self, origin: str, read: Callable[[], np.ndarray]) -> Content:
+    def add(self, origin: Callable[[], str], read: Callable[[], np.ndarray]) -> Content:
         """Append a clip. `origin` must change whenever the (frames, width) of `read` would."""
-        key = hashlib.sha256(origin.encode(errors="surrogatepass")).digest()[:16]
-        content = self._noted(key)
+        content = self._noted(_key(origin()))
         if content is None:
-            content = self._write(key, self._converted(read()))
+            frames = self._converted(read())
+            content = self._write(_key(origin()), frames)  # anew: a clip can change what frames are
         else:
             self.reused += 1
         self._clip_count += 1

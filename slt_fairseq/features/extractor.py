@@ -1,45 +1,43 @@
-"""How features are made from a recording. Notes, prepared folders and checkpoints all store this."""
+"""How features are made from a recording. Features, prepared folders and checkpoints store this."""
 
-import json
-from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from slt_fairseq.common.errors import InputError
-from slt_fairseq.common.files import read_text, write_lines
+from slt_fairseq.common.keypoints import PointLayout
 
-NOTE = "slt-extract.json"
 MAX_FPS = 240
+MAX_WINDOW = 256
 Crop = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the frame
 
 
 @dataclass(frozen=True)
 class Extractor:
-    kind: str  # "frames": an image encoder; "clips": an exported program over a window; "pose": key points
+    """An extractor's name and all its settings."""
+
+    kind: str  # the name under which the extractor is registered
     fps: float  # the recording is resampled to this
-    window: int = 1
-    stride: int = 1
+    window: int = 1  # pictures that make one feature
+    stride: int = 1  # pictures from one feature to the next
     encoder: str = ""  # a hub id or a path; only `identity` is checked
     identity: str = ""  # a hash of the encoder, or the layout of the key points
-    size: int = 0  # of the square that frames are scaled to
+    size: int = 0  # of the square that pictures are scaled to; 0 leaves them as they are
     crop: Crop | None = None
+    points: PointLayout | None = None  # if the features are key points
+    settings: Mapping[str, Any] = field(default_factory=dict, hash=False)  # its own options
 
     def __post_init__(self) -> None:
         if not 0.1 <= self.fps <= MAX_FPS:
             raise InputError(
                 f"the rate must be from 0.1 to {MAX_FPS} frames a second, not {self.fps:g}."
             )
-        if not 1 <= self.stride <= self.window <= 256:
+        if not 1 <= self.stride <= self.window <= MAX_WINDOW:
             raise InputError(
-                f"--stride {self.stride} must be from 1 to --window {self.window}, which is at most 256."
+                f"--stride {self.stride} must be from 1 to --window {self.window}, "
+                f"which is at most {MAX_WINDOW}."
             )
-        if self.crop is not None and not (
-            len(self.crop) == 4 and all(0 <= a < b <= 1 for a, b in zip(self.crop, self.crop[2:]))
-        ):
-            raise InputError(
-                f"--crop must be LEFT,TOP,RIGHT,BOTTOM as shares from 0 to 1, not {self.crop}."
-            )
+        check_crop(self.crop)
 
     @property
     def frame_ms(self) -> float:
@@ -55,32 +53,50 @@ class Extractor:
             raise InputError(f"these features come from {other}, but {expected_by} {self}.")
 
     def __str__(self) -> str:
+        rate = f"{self.fps:g} fps"
+        if self.kind == "holistic":
+            return f"MediaPipe Holistic at {rate}"
+        if self.kind == "points":
+            return f"the pose layout ({self.identity}) at {rate}"
         if self.kind == "pose":
-            return f"the pose layout ({self.identity}) at {self.fps:g} fps"
-        windows = f", window {self.window}, stride {self.stride}" if self.kind == "clips" else ""
-        return f"the frame encoder {self.encoder} ({self.identity[:12]}, {self.size} px, {self.fps:g} fps{windows})"
+            return f"the pose layout ({self.identity}) at {rate}, made with --extractor pose"
+        details = [self.identity[:12], f"{self.size} px", rate]
+        if self.window > 1:
+            details.append(f"window {self.window}, stride {self.stride}")
+        details += [f"{key}={value}" for key, value in self.settings.items()]
+        name = f"frame encoder {self.encoder}" if self.encoder else f"extractor {self.kind}"
+        return f"the {name} ({', '.join(filter(None, details))})"
 
     def to_plain(self) -> dict[str, Any]:
-        return {**asdict(self), "crop": self.crop and list(self.crop)}
+        """The first release reads this unless there are `points` or `settings`."""
+        plain: dict[str, Any] = {
+            "kind": self.kind,
+            "fps": self.fps,
+            "window": self.window,
+            "stride": self.stride,
+            "encoder": self.encoder,
+            "identity": self.identity,
+            "size": self.size,
+            "crop": list(self.crop) if self.crop else None,
+        }
+        if self.points is not None:
+            plain["points"] = self.points.to_plain()
+        if self.settings or self.kind not in ("frames", "clips", "pose"):
+            plain["settings"] = dict(self.settings)
+        return plain
 
     @classmethod
-    def from_plain(cls, plain: dict[str, Any]) -> "Extractor":
-        return cls(**{**plain, "crop": plain["crop"] and tuple(plain["crop"])})
+    def from_plain(cls, plain: Mapping[str, Any]) -> "Extractor":
+        crop = tuple(plain["crop"]) if plain["crop"] else None
+        points = PointLayout.from_plain(plain["points"]) if "points" in plain else None
+        return cls(**{**plain, "crop": crop, "points": points})
 
 
-def write_note(folder: Path, extractor: Extractor) -> None:
-    write_lines(folder / NOTE, [json.dumps(extractor.to_plain(), indent=1)])
-
-
-def find_note(folder: Path) -> Extractor | None:
-    """What `slt extract` recorded about the files in this folder."""
-    note = folder / NOTE
-    return _read_note(note, note.stat().st_mtime_ns) if note.exists() else None
-
-
-@lru_cache(maxsize=64)
-def _read_note(path: Path, changed: int) -> Extractor:
-    try:
-        return Extractor.from_plain(json.loads(read_text(path)))
-    except (json.JSONDecodeError, TypeError, KeyError):
-        raise InputError(f"{path} is damaged.") from None
+def check_crop(crop: Crop | None) -> None:
+    if crop is None:
+        return
+    if len(crop) == 4:
+        left, top, right, bottom = crop
+        if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
+            return
+    raise InputError(f"--crop must be LEFT,TOP,RIGHT,BOTTOM as shares from 0 to 1, not {crop}.")

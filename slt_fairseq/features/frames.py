@@ -11,6 +11,7 @@ from slt_fairseq.common.keypoints import PointLayout
 
 MAX_FRAMES = 100_000
 MAX_WIDTH = 65_536
+MAX_FRAME_MS = 10_000
 MAX_MAGNITUDE = 1e15  # squares of larger values overflow float32
 
 
@@ -26,7 +27,17 @@ class Span:
             raise InputError(f"the span {self} must start at 0 or later, and end after it starts.")
 
     def __str__(self) -> str:
-        return f"from {self.start:g} s" + ("" if self.end is None else f" to {self.end:g} s")
+        if self.end is None:
+            return f"from {self.start:g} s"
+        return f"from {self.start:g} s to {self.end:g} s"
+
+    def frames(self, frame_ms: float, lag_ms: float) -> tuple[int, int | None]:
+        """The number of the span's first frame, and how many it has. None is all the rest."""
+        first = round(self.start * 1000 / frame_ms)
+        if self.end is None:
+            return first, None
+        stop = round((self.end * 1000 - lag_ms) / frame_ms)
+        return first, max(1, stop - first)
 
     def overlaps(self, other: "Span") -> bool:
         return self.start < (other.end or math.inf) and other.start < (self.end or math.inf)
@@ -44,7 +55,7 @@ class FeatureSpec:
     glosses: tuple[str, ...] | None = None  # for a gloss source, whose frames number these
 
     def __post_init__(self) -> None:
-        check_timing(self.frame_ms, self.lag_ms)
+        _check_possible(self.frame_ms, self.lag_ms)
 
     def time_ms(self, frames: int) -> float:
         """How much of the recording has passed once this many frames exist."""
@@ -75,6 +86,22 @@ class FeatureSpec:
 
 
 def check_timing(frame_ms: float, lag_ms: float) -> None:
+    """Refuse a user's figures that are impossible, or in another unit."""
+    _check_possible(frame_ms, lag_ms)
+    for flag, value in (("--frame-ms", frame_ms), ("--lag-ms", lag_ms)):
+        if 0 < value < 1:
+            raise InputError(
+                f"{flag} is in milliseconds, and {value:g} looks like seconds. "
+                f"Did you mean {1000 * value:g}?"
+            )
+    if frame_ms > MAX_FRAME_MS:
+        raise InputError(
+            f"--frame-ms is in milliseconds, such as 40 for 25 fps, and {frame_ms:g} would be "
+            f"{frame_ms / 1000:g} seconds a frame."
+        )
+
+
+def _check_possible(frame_ms: float, lag_ms: float) -> None:
     if not 0 < frame_ms < math.inf:
         raise InputError(f"--frame-ms must be above 0, not {frame_ms:g}.")
     if not 0 <= lag_ms < math.inf:
@@ -173,11 +200,9 @@ def _check_values(frames: np.ndarray, name: str, first: int, may_be_missing: boo
 
 def as_array(values: Any, name: str) -> np.ndarray:
     try:
-        array = (
-            values.detach().cpu().float().numpy()
-            if hasattr(values, "detach")
-            else np.asarray(values)
-        )
+        if hasattr(values, "detach"):
+            values = values.detach().cpu().float().numpy()
+        array = np.asarray(values)
     except (ValueError, TypeError):
         raise InputError(f"{name} is not a rectangular array of numbers.") from None
     if array.dtype.kind not in "fiub":

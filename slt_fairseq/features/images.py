@@ -1,51 +1,17 @@
-"""Reading the pictures of a video or a folder of frames, one at a time."""
+"""Single pictures: (height, width, 3) arrays of RGB bytes."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from slt_fairseq.common.errors import InputError, first_line, require_extra
+from slt_fairseq.features.extractor import Crop
 
-VIDEO_ENDINGS = (
-    ".mp4",
-    ".mov",
-    ".mkv",
-    ".webm",
-    ".avi",
-    ".mpg",
-    ".mpeg",
-    ".m4v",
-    ".wmv",
-    ".mts",
-    ".ts",
-    ".flv",
-    ".ogv",
-    ".gif",
-)
 IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
 MAX_SIDE = 8192  # pixels
-Picture = Callable[
-    [], np.ndarray
-]  # gives (height, width, 3) bytes; frames that resampling drops are never converted
-
-
-def files_in(folder: Path, endings: tuple[str, ...]) -> list[Path]:
-    """In natural order, so that 10 follows 9."""
-    paths = [
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in endings and not path.name.startswith(".")
-    ]
-    return list(require_extra("natsort", "video").natsorted(paths, key=lambda path: path.name))
-
-
-def folder_pictures(folder: Path, fps: float) -> Iterator[tuple[Picture, float]]:
-    for number, path in enumerate(files_in(folder, IMAGE_ENDINGS)):
-        yield partial(read_image, path, path.name), number / fps
+Picture = Callable[[], np.ndarray]  # so that frames which resampling drops are never converted
 
 
 def read_image(
@@ -54,99 +20,63 @@ def read_image(
     formats: tuple[str, ...] = ("PNG", "JPEG", "BMP", "WEBP", "TIFF"),
     side: int = MAX_SIDE,
 ) -> np.ndarray:
+    """Read a path or an open file, turned the way that its EXIF tag asks."""
+    require_extra("PIL", "video")
     from PIL import Image, ImageOps
 
     try:
         with Image.open(source, formats=formats) as image:
-            _check_size(*image.size, side)
-            return np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
+            check_size(*image.size, side)
+            return _as_rgb(ImageOps.exif_transpose(image), name)
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"{name} is not a whole image ({first_line(error)}).") from None
 
 
-def _check_size(width: int, height: int, side: int = MAX_SIDE) -> None:
+def _as_rgb(image: Any, name: str) -> np.ndarray:
+    if image.mode.startswith("I;16"):  # Pillow would clip 16-bit grey, and not scale it
+        grey = (np.asarray(image) >> 8).astype(np.uint8)
+        return np.stack([grey] * 3, axis=-1)
+    if image.mode in ("I", "F"):
+        raise InputError(
+            f"{name} holds 32-bit values, which do not say what is white. Save it in 8 or 16 bits."
+        )
+    return np.asarray(image.convert("RGB"))
+
+
+def check_size(width: int, height: int, side: int = MAX_SIDE) -> None:
     if max(width, height) > side:
         raise InputError(
             f"frames of {width} × {height} are past the limit of {side} pixels a side."
         )
 
 
-@contextmanager
-def _open_video(path: Path) -> Iterator[tuple[Any, Any]]:
-    av = require_extra("av", "video")
-    try:
-        # As a file object, so that no name is taken for a URL; and no playlist may pull in other files.
-        with (
-            path.open("rb") as file,
-            av.open(file, container_options={"protocol_whitelist": "none"}) as container,
-        ):
-            covers = av.stream.Disposition.attached_pic
-            streams = [
-                stream for stream in container.streams.video if not stream.disposition & covers
-            ]
-            if not streams:
-                raise InputError("the file has no video stream.")
-            if (codec := streams[0].codec_context) is None:
-                raise InputError("the video's codec is unknown to FFmpeg. Save it as H.264.")
-            _check_size(codec.width, codec.height)
-            yield container, streams[0]
-    except av.FFmpegError as error:
+def check_picture(picture: np.ndarray) -> None:
+    is_rgb = picture.ndim == 3 and picture.shape[2] == 3
+    if not is_rgb or picture.dtype != np.uint8 or not picture.size:
         raise InputError(
-            f"the video is truncated or damaged, or is no video ({error.strerror})."
-        ) from None
-
-
-def _declared_seconds(container: Any, stream: Any) -> float | None:
-    if stream.duration:
-        return float(stream.duration * stream.time_base)
-    if tag := stream.metadata.get("DURATION"):  # Matroska's, as the time at which the stream ends
-        hours, minutes, seconds = map(float, tag.split(":"))
-        return (
-            hours * 3600
-            + minutes * 60
-            + seconds
-            - float((stream.start_time or 0) * stream.time_base)
+            f"a picture must be (height, width, 3) bytes, not {picture.shape} of {picture.dtype}."
         )
-    return container.duration / 1e6 if container.duration and len(container.streams) == 1 else None
 
 
-def video_seconds(path: Path) -> float:
-    with _open_video(path) as (container, stream):
-        declared = _declared_seconds(container, stream)
-        if declared is None:  # browsers' recorders write no duration
-            stamps = [packet.pts or 0 for packet in container.demux(stream) if packet.size] or [0]
-            return float((max(stamps) - min(stamps)) * stream.time_base) or len(stamps) / 25
-        return declared
+def crop_box(picture: np.ndarray, crop: Crop | None) -> tuple[int, int, int, int]:
+    """The left, top, right and bottom of a crop, in pixels."""
+    height, width = picture.shape[:2]
+    left, top, right, bottom = crop or (0, 0, 1, 1)
+    return (
+        int(left * width),
+        int(top * height),
+        math.ceil(right * width),
+        math.ceil(bottom * height),
+    )
 
 
-def video_pictures(path: Path, start: float = 0.0) -> Iterator[tuple[Picture, float]]:
-    """Each picture with its time from the first one. With `start`, it begins at the key frame before that."""
-    with _open_video(path) as (container, stream):
-        declared, step = _declared_seconds(container, stream), 1 / float(stream.guessed_rate or 25)
-        frames = container.decode(stream)
-        first = next(frames, None)
-        if first is None:
-            raise InputError("the video is truncated: it has no frames.")
-        origin, time = first.time or 0.0, 0.0
-        if start > 2 and first.time is not None:
-            container.seek(int((origin + start - 1) / stream.time_base), stream=stream)
-            frames = container.decode(stream)
-            found = next(frames, None)
-            if found is None or found.time - origin > start:  # some containers seek only roughly
-                yield from video_pictures(path)
-                return
-            first, time = found, found.time - origin
-        yield partial(_upright, first), time
-        last = first
-        for last in frames:
-            time = time + step if last.time is None else last.time - origin
-            yield partial(_upright, last), time
-        end = time + max(step, float((last.duration or 0) * stream.time_base))
-        if declared is not None and end < declared - 0.25 - step:
-            raise InputError(
-                f"the video is truncated: it stops at {end:.1f} s of {declared:.1f} s."
-            )
+def cropped(picture: np.ndarray, crop: Crop | None) -> np.ndarray:
+    left, top, right, bottom = crop_box(picture, crop)
+    return picture[top:bottom, left:right]
 
 
-def _upright(frame: Any) -> np.ndarray:
-    return np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+def squeezed(picture: np.ndarray, size: int) -> np.ndarray:
+    """The whole picture in a square, so that nothing at its edges is lost."""
+    from PIL import Image
+
+    return np.asarray(Image.fromarray(picture).resize((size, size), Image.Resampling.BILINEAR))

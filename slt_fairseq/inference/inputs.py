@@ -14,7 +14,7 @@ from slt_fairseq.common.files import read_lines
 from slt_fairseq.features.frames import FeatureSpec
 from slt_fairseq.features.glosses import gloss_frames, unknown_glosses
 from slt_fairseq.features.reader import ClipReader
-from slt_fairseq.features.skeletons import skeleton_loaders
+from slt_fairseq.features.sources import clips_in
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,13 @@ class InputOpener:
         if self._features.glosses is not None:
             lines = enumerate(read_lines(path), 1)
             return [self._glosses(line, f"{path}, line {number}") for number, line in lines]
-        if path.suffix != ".skels" or not path.is_file():
-            return [self._recording(path)]
-        return [
-            self._array(load, f"{path}, clip {number}", path.with_stem(f"{path.stem}-{number}"))
-            for number, load in enumerate(skeleton_loaders(path), 1)
-        ]
+        inputs = []
+        for clip in clips_in(path):
+            if isinstance(clip, Path):
+                inputs.append(self._recording(clip))
+            else:
+                inputs.append(self._array(clip, str(clip), clip.path))
+        return inputs
 
     def _recording(self, path: Path) -> Input:
         if self._features.glosses is not None:

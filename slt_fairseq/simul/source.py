@@ -120,7 +120,7 @@ def _from_lists(args: Namespace, features: FeatureSpec) -> tuple[list[Source], l
         )
     if features.glosses is not None:
         return _gloss_sources(lines, listing, features), references
-    options = ReadOptions(args.frame_encoder, args.source_fps, args.crop)
+    options = ReadOptions.of(args)
     reader = ClipReader.of_model(features, options)
     sources = []
     for number, name in enumerate(lines, 1):

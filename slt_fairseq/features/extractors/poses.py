@@ -1,0 +1,80 @@
+"""Features from files of key points."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from slt_fairseq.common.errors import InputError, located
+from slt_fairseq.features.extractor import Extractor
+from slt_fairseq.features.extractors.base import PoseExtractor, register_extractor
+from slt_fairseq.features.sources import Poses, PoseSource, Source
+
+
+@register_extractor("points")
+class Points(PoseExtractor):
+    """The points that lie in the picture, for a network's key point front end."""
+
+    def complete(self, example: Source) -> None:
+        poses = _poses_of(example)
+        self.spec = self.spec_of(poses)
+        if len(poses.pictured) < poses.points.shape[1]:
+            self.notices.add("world landmarks are left out: they repeat the body, in metres.")
+        if poses.had_depth:
+            self.notices.add("depth is left out, since tools disagree on its unit.")
+
+    def spec_of(self, poses: Poses) -> Extractor:
+        counts = poses.components.items()
+        in_picture = {name: count for name, count in counts if "WORLD" not in name.upper()}
+        return replace(self.spec, identity=_described(in_picture), points=poses.layout)
+
+    def frames(self, poses: Poses) -> np.ndarray:
+        points = _from_the_shoulders(poses)[:, poses.pictured]
+        points[~np.isfinite(points).all(axis=2)] = np.nan
+        return points.reshape(len(points), -1)
+
+
+@register_extractor("pose")
+class PlainValues(PoseExtractor):
+    """Every value of the file, with 0 for a missing point. Models of release 0.1 take these."""
+
+    def complete(self, example: Source) -> None:
+        self.spec = self.spec_of(_poses_of(example))
+
+    def spec_of(self, poses: Poses) -> Extractor:
+        return replace(self.spec, identity=_described(poses.components))
+
+    def frames(self, poses: Poses) -> np.ndarray:
+        points = np.nan_to_num(_from_the_shoulders(poses), nan=0, posinf=0, neginf=0)
+        return points.reshape(len(points), -1)
+
+
+def _poses_of(example: Source) -> Poses:
+    assert isinstance(example, PoseSource)
+    with located(example.path):
+        return example.poses()
+
+
+def _described(components: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count}" for name, count in components.items())
+
+
+def _from_the_shoulders(poses: Poses) -> np.ndarray:
+    """(frames, points, 2), measured from between the shoulders, in shoulder widths.
+
+    A frame without both shoulders uses the last that had them, so nothing depends on a later one.
+    """
+    measured = np.empty(poses.points.shape, np.float32)
+    centre = np.full(2, np.nan)
+    width = 1.0
+    left, right = poses.shoulders
+    for row, frame in zip(measured, poses.points):
+        distance = float(np.linalg.norm(frame[left] - frame[right]))
+        if distance > 1e-6:
+            centre = (frame[left] + frame[right]) / 2
+            width = distance
+        row[:] = (frame - centre) / width
+    if np.isnan(centre).any() and np.isfinite(poses.points).any():
+        raise InputError(
+            "no frame shows both shoulders, so the points cannot be centred and scaled."
+        )
+    return measured

@@ -1,0 +1,107 @@
+"""An open recording, which gives any run of its frames of features."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from slt_fairseq.features.extractors import PictureExtractor, PoseExtractor
+from slt_fairseq.features.resampling import resampled
+from slt_fairseq.features.sources import PictureSource, PoseSource
+from slt_fairseq.features.stream import FeatureStream
+
+_CHUNK = 1024  # frames of a mapped file that are in memory at once
+
+
+class Recording(ABC):
+    notices: set[str]  # what the user should know about the frames that were read
+
+    @abstractmethod
+    def length(self) -> int:
+        """About how many frames there are, told without making them."""
+
+    @abstractmethod
+    def chunks(self, first: int = 0) -> Iterator[np.ndarray]:
+        """The frames from this one on, unchecked, in pieces that come as soon as they exist."""
+
+    def frames(self, first: int, count: int) -> np.ndarray:
+        """Up to `count` frames, unchecked."""
+        rows = (row for chunk in self.chunks(first) for row in chunk)
+        return np.array(list(islice(rows, count)))
+
+    @property
+    def bytes_held(self) -> int:
+        return 0
+
+
+class LoadedRecording(Recording):
+    """Frames that come all at once."""
+
+    def __init__(self, load: Callable[[], np.ndarray], notices: set[str]) -> None:
+        self._load = load
+        self.notices = notices
+
+    @cached_property
+    def array(self) -> np.ndarray:
+        return np.atleast_1d(self._load())
+
+    def length(self) -> int:
+        return len(self.array)
+
+    def chunks(self, first: int = 0) -> Iterator[np.ndarray]:
+        if self.array.ndim == 1 or self.array.size == 0:  # whole, for the error to describe
+            yield self.array
+            return
+        for start in range(first, len(self.array), _CHUNK):
+            yield self.array[start : start + _CHUNK]
+
+    def frames(self, first: int, count: int) -> np.ndarray:
+        return self.array if self.array.ndim == 1 else self.array[first : first + count]
+
+    @property
+    def bytes_held(self) -> int:
+        return self.array.nbytes if self.array.flags.writeable else 0  # a map is read-only
+
+
+def pose_recording(
+    source: PoseSource, extractor: PoseExtractor, expected_by: str
+) -> LoadedRecording:
+    def load() -> np.ndarray:
+        poses = source.poses()
+        extractor.spec.require_same(extractor.spec_of(poses), expected_by)
+        timed = ((number, number / poses.fps) for number in range(len(poses.points)))
+        return extractor.frames(poses)[list(resampled(timed, extractor.spec.fps))]
+
+    return LoadedRecording(load, source.notices)
+
+
+class FilmedRecording(Recording):
+    """Frames that are made from pictures as these are decoded."""
+
+    def __init__(self, source: PictureSource, extractor: PictureExtractor) -> None:
+        self._source = source
+        self._extractor = extractor
+        self.notices = source.notices
+
+    def length(self) -> int:
+        spec = self._extractor.spec
+        frames = (self._source.seconds() * 1000 - spec.lag_ms) / spec.frame_ms
+        return max(1, math.ceil(frames - 0.01))
+
+    def chunks(self, first: int = 0) -> Iterator[np.ndarray]:
+        spec = self._extractor.spec
+        first_tick = first * spec.stride
+        self._extractor.load()
+        extractor = self._extractor.for_recording(self._source, first_tick)
+        stream = FeatureStream(extractor, first, extractor.batch)
+        for picture, time in self._source.pictures(first_tick / spec.fps, extractor.square_pixels):
+            yield from self._as_chunks(stream.push(picture, time), stream)
+        yield from self._as_chunks(stream.finish(), stream)
+
+    def _as_chunks(self, features: list[np.ndarray], stream: FeatureStream) -> Iterator[np.ndarray]:
+        if features:
+            self.notices.update(stream.notices)
+            yield np.stack(features)
