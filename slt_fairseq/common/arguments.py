@@ -77,12 +77,16 @@ def chosen_policy(args: Namespace) -> str | None:
 
 
 def add_reading_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
+    parser.add_argument(
         "--frame-encoder",
         metavar="MODEL",
         help="a hub id or folder of an image model, or an exported program (.pt2)",
     )
+    add_recording_arguments(parser)
+
+
+def add_recording_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
     add("--source-fps", type=float, metavar="FPS", help="the rate of folders of frames")
     add(
         "--crop",
@@ -97,7 +101,7 @@ def add_reading_arguments(parser: ArgumentParser) -> None:
 def reading_options(args: Namespace) -> dict[str, Any]:
     """The flags of `add_reading_arguments`, as keywords for `Translator.load`."""
     names = ("frame_encoder", "source_fps", "crop", "view", "person")
-    return {name: getattr(args, name) for name in names}
+    return {name: getattr(args, name, None) for name in names}
 
 
 def add_extraction_arguments(parser: ArgumentParser) -> None:
