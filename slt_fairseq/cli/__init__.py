@@ -14,6 +14,7 @@ from slt_fairseq.common.notices import notices_on_standard_error
 
 COMMANDS = {
     "extract": "turn videos or poses into cached features",
+    "draw": "draw the key points that a model would get on a video",
     "prepare": "turn features and labels into a folder that fairseq-train reads",
     "train": "train a model on a prepared folder, with settings that suit it",
     "translate": "translate recordings into text or subtitles",

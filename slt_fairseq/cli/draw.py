@@ -18,5 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    remarks = draw_points(args.video, args.out, args.overwrite, fps=args.fps, **reading_options(args))
+    remarks = draw_points(
+        args.video, args.out, args.overwrite, fps=args.fps, **reading_options(args)
+    )
     print(f"Wrote {args.out}", *remarks, sep="\n")

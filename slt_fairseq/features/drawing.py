@@ -26,7 +26,9 @@ _ARMS_AND_TRUNK = [(15, 13, 11, 12, 14, 16), (11, 23, 24, 12)]
 _LINES = {"body": _ARMS_AND_TRUNK, "face": [], "left_hand": _FINGERS, "right_hand": _FINGERS}
 
 
-def draw_points(video: Location, out: Location, overwrite: bool = False, **options: Any) -> list[str]:
+def draw_points(
+    video: Location, out: Location, overwrite: bool = False, **options: Any
+) -> list[str]:
     """Write an MP4 of the pictures that Holistic reads, with its points. Returns remarks on them.
 
     `options` are `fps`, and those for reading a recording, such as `crop` and `person`.

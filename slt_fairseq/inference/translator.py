@@ -83,7 +83,7 @@ class Translator:
             if precision is not None:
                 network = with_precision(network, precision)
             members.append((network, checkpoint.spec))
-        translator = cls(*members[0], ReadOptions(**reading), members[1:])
+        translator = cls(*members[0], ReadOptions(**reading, device=device), members[1:])
         translator.paths = [checkpoint.path for checkpoint in checkpoints]
         return translator
 

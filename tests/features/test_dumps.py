@@ -111,7 +111,9 @@ def test_one_person_of_a_pickle_is_followed(tmp_path):
 )
 def test_a_csv_has_a_row_a_frame(tmp_path, text, layout):
     (tmp_path / "clip.csv").write_bytes(text.encode())
-    assert_reads_as(tmp_path / "clip.csv", np.array([[1, 2, 3, 4], [5, 6.5, np.nan, np.nan]]), layout)
+    assert_reads_as(
+        tmp_path / "clip.csv", np.array([[1, 2, 3, 4], [5, 6.5, np.nan, np.nan]]), layout
+    )
 
 
 @pytest.mark.parametrize(

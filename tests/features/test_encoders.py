@@ -67,7 +67,9 @@ def test_a_clip_encoder_runs_over_windows(video, tmp_path):
     assert np.load(tmp_path / "features" / "short.npy").shape == (1, 5)
 
     for split, name in (("train", "clip"), ("dev", "short")):
-        (tmp_path / f"{split}.tsv").write_text(f"features\tid\ttext\nfeatures/{name}.npy\t{name}\thi")
+        (tmp_path / f"{split}.tsv").write_text(
+            f"features\tid\ttext\nfeatures/{name}.npy\t{name}\thi"
+        )
     prepare_tables(tmp_path, tmp_path / "data", frame_ms=40).refused("noted 80")
     prepare_tables(tmp_path, tmp_path / "data", frame_ms=None).ok()
     features = PreparedFolder(tmp_path / "data").description.features

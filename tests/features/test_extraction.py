@@ -30,7 +30,9 @@ def write_tables(folder, train, dev):
     """Each row is the cells from `features` on."""
     for split, rows in (("train", train), ("dev", dev)):
         header = "id\ttext\tfeatures" + ("\tstart\tend" if "\t" in rows[0] else "")
-        lines = [f"{split}{number}\tword {split} {number}\t{row}" for number, row in enumerate(rows)]
+        lines = [
+            f"{split}{number}\tword {split} {number}\t{row}" for number, row in enumerate(rows)
+        ]
         (folder / f"{split}.tsv").write_text("\n".join([header, *lines]))
 
 
@@ -58,7 +60,10 @@ def test_jobs_and_shards_make_the_files_of_one_process(tmp_path):
 def test_two_extractions_into_one_folder_do_each_file_once(tmp_path, quarters):
     videos = [write_noise(tmp_path / f"{seed}.mp4", 120, seed) for seed in range(3)]
     with ThreadPoolExecutor(2) as pool:
-        runs = [pool.submit(extract, order, tmp_path / "out", **QUARTERS) for order in (videos, videos[::-1])]
+        runs = [
+            pool.submit(extract, order, tmp_path / "out", **QUARTERS)
+            for order in (videos, videos[::-1])
+        ]
     assert sum(len(run.result().made) for run in runs) == 3
     for video in videos:
         features = np.load(tmp_path / "out" / f"{video.stem}.npy")
@@ -162,7 +167,9 @@ def test_a_released_folder_goes_on_with_its_own_kind_of_features(tmp_path):
     assert "clip-1.npy exists, made from" in report.errors[0]
     for name in contents(out):
         np.testing.assert_array_equal(np.load(out / name), np.load(RELEASED / "extracted" / name))
-    assert (out / "slt-extract.json").read_text() == (RELEASED / "extracted/slt-extract.json").read_text()
+    assert (out / "slt-extract.json").read_text() == (
+        RELEASED / "extracted/slt-extract.json"
+    ).read_text()
 
 
 def test_a_link_to_a_released_file_knows_its_folder(tmp_path):

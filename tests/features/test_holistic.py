@@ -71,7 +71,9 @@ def test_one_of_two_people_is_followed_from_any_start(tmp_path):
 def test_prepare_needs_no_flags_and_reports_who_was_found(walk, tmp_path):
     empty = write_people(tmp_path / "empty.mp4", [[]] * 4)
     for split, video in (("train", walk), ("dev", empty)):
-        (tmp_path / f"{split}.tsv").write_text(f"id\tfeatures\ttext\n{split}\t{video.name}\t{split}")
+        (tmp_path / f"{split}.tsv").write_text(
+            f"id\tfeatures\ttext\n{split}\t{video.name}\t{split}"
+        )
     output = prepare_tables(tmp_path, tmp_path / "data", frame_ms=None).output
     assert "a signer was found in 50.0% of 10 frames, the left hand in" in output
     assert "dev.tsv, line 2: nobody signs" in output

@@ -134,7 +134,9 @@ def test_a_file_is_read_once_for_all_its_spans(tmp_path, monkeypatch):
     reader = reader_for(paths[0])
     reads = []
     parse = poses.PoseFile.poses
-    monkeypatch.setattr(poses.PoseFile, "poses", lambda file: reads.append(file.path) or parse(file))
+    monkeypatch.setattr(
+        poses.PoseFile, "poses", lambda file: reads.append(file.path) or parse(file)
+    )
     for second in range(4):
         for path in paths:
             assert reader.read(path, Span(second, second + 1))[0, 4] == 25 * second
