@@ -178,8 +178,10 @@ def _workplace(out: Path) -> Iterator[Path]:
     work.mkdir(parents=True, exist_ok=True)
     try:
         yield work
-    except (InputError, FileNotFoundError):
-        if not is_resumed:  # a mistyped flag must not cost the work of an earlier run
+    except BaseException as error:
+        # A mistyped flag must not cost the work of an earlier run.
+        is_worth_keeping = is_resumed or not isinstance(error, InputError)
+        if not is_worth_keeping or not any(work.iterdir()):
             shutil.rmtree(work)
         raise
     shutil.rmtree(work)
