@@ -53,4 +53,4 @@ def _with_options(part: Any, settings: str) -> Any:
             options[key] = _TRUTH[text.lower()] if kind is bool else kind(text)
         except (KeyError, ValueError):
             raise InputError(f"{key} takes a value like {options[key]}, not {text!r}.") from None
-    return type(part.__name__, (part,), {"options": options})
+    return type(part.__name__, (part,), {"options": options, "__module__": part.__module__})
