@@ -210,7 +210,7 @@ def _clean_up_after_kill(target: Path) -> None:
             _remove(old)
         else:
             old.rename(target)
-    for draft in target.parent.glob(stem + _DRAFT):
+    for draft in [*target.parent.glob(stem + _DRAFT), *target.glob(f".results{_DRAFT}")]:
         _remove(draft)
 
 

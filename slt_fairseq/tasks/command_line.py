@@ -56,7 +56,7 @@ def adapt(parser: ArgumentParser) -> None:
         _complete(args, command)
         check(vars(args), command)
         if command == "generate" and args.results_path:
-            args.results_path = str(results.divert(Path(args.results_path), args.gen_subset))
+            results.stage_next_run()
         return args
 
     parser.parse_args = parse_and_check  # type: ignore[method-assign]

@@ -1,6 +1,5 @@
 """The beginning and the end of a run, for which fairseq has no hooks."""
 
-import atexit
 import logging
 import re
 import sys
@@ -22,7 +21,7 @@ _held = ExitStack()
 _show_traceback = sys.excepthook
 
 
-def begin_run(owner: object | None = None) -> ExitStack:
+def begin_run(owner: object) -> ExitStack:
     """What the returned stack holds, such as a lock, lasts as long as the run.
 
     That ends with `owner`, with the process, or when the next run begins.
@@ -35,7 +34,6 @@ def begin_run(owner: object | None = None) -> ExitStack:
     return _held
 
 
-@atexit.register
 def end_run() -> None:
     """Free the save folder. For a program that calls fairseq's `main` and then goes on."""
     _held.close()

@@ -23,7 +23,7 @@ from slt_fairseq.models.architectures import SignModel
 from slt_fairseq.nn.network import Network
 from slt_fairseq.nn.simultaneous import build_network
 from slt_fairseq.recipes.checking import check_running_recipe
-from slt_fairseq.tasks import command_line, config, generation, lifetime, results, validation
+from slt_fairseq.tasks import command_line, config, generation, lifetime, validation
 from slt_fairseq.tasks.dataset import SignDataset
 from slt_fairseq.tasks.hardware import keep_freed_memory
 from slt_fairseq.tasks.teacher import Teacher
@@ -187,16 +187,7 @@ class SignToTextTask(FairseqTask):
 
     @exit_on_bad_input()
     def build_generator(self, models: list[Any], args: Any, **_: Any) -> generation.Generator:
-        self._untranslated = len(self.dataset(self.run.dataset.gen_subset))
         return generation.build_generator(self, models, args)
-
-    @exit_on_bad_input()
-    def inference_step(self, generator: Any, models: Any, sample: Any, **options: Any) -> Any:
-        found = super().inference_step(generator, models, sample, **options)
-        self._untranslated -= len(found)
-        if self._untranslated == 0:
-            results.publish()
-        return found
 
     def build_bpe(self, args: Any) -> Any:
         tokenizer = self.corpus.tokenizer

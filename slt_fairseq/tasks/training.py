@@ -57,6 +57,8 @@ class Training:
         lifetime.close_log_files(logging.getLogger("fairseq_cli.train"), keep=opened_now)
         held.callback(lifetime.close_log_files, progress_bar.logger, keep=0)
         choose_gradient_exchange(run.distributed_training, self.device)
+        # fairseq would send a checkpoint to the other ranks as a pickle that torch refuses.
+        run.checkpoint.load_checkpoint_on_all_dp_ranks = True
         if run.common.fp16 and not has_gpu:
             run.common.fp16_no_flatten_grads = True  # fairseq flattens them only on a GPU
         self.save_folder = SaveFolder(run.checkpoint)
@@ -171,6 +173,8 @@ class Training:
         self._optimizer = optimizer
         if self.lags:
             sample["waitk"] = int(np.random.default_rng([common.seed, update]).choice(self.lags))
+        if ignore_grad and self.translator is not None:
+            sample.setdefault("teacher_text", sample["text"])  # an idle rank repeats a dev batch
         if self._is_at_minimum_rate():
             # fairseq would go on to the end of the epoch. This ends it, with no more learning.
             self.run.optimization.max_update = update + 1

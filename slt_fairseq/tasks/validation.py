@@ -1,6 +1,7 @@
 """Scoring translations at validation, and making sure that the best model is saved."""
 
 import logging
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -98,7 +99,7 @@ def keep_the_best(run: Any, restored: Checkpoint | None, translates: bool = True
 
 def _save_at_each_validation(saving: Any, dataset: Any) -> None:
     """fairseq compares only the models that it saves."""
-    saving.save_interval = min(saving.save_interval, dataset.validate_interval)
+    saving.save_interval = math.gcd(saving.save_interval, dataset.validate_interval)
     every = dataset.validate_interval_updates
     saves = saving.save_interval_updates
     if every > 0 and (saves <= 0 or every % saves):

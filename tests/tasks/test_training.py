@@ -1,3 +1,5 @@
+import json
+import shlex
 import shutil
 import socket
 from itertools import chain
@@ -6,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from fairseq.trainer import Trainer
 
 from slt_fairseq import Translator
 from slt_fairseq.checkpoint.reading import Checkpoint
@@ -39,13 +42,9 @@ def test_gaslt_learns_the_toy_language(gaslt, data):
 def test_the_best_checkpoint_is_the_best_by_bleu_and_validate_agrees(data, tmp_path):
     flags = [
         *GASLT,
-        "--max-update",
-        70,
-        "--validate-interval-updates",
-        10,
-        "--validate-interval",
-        99,
-        "--no-epoch-checkpoints",
+        *shlex.split("""
+        --max-update 70 --validate-interval-updates 10 --validate-interval 99 --no-epoch-checkpoints
+    """),
     ]
     best = max(
         reversed(logged(train(data, tmp_path, *flags).ok(), "valid")),
@@ -67,20 +66,45 @@ def test_the_best_checkpoint_is_the_best_by_bleu_and_validate_agrees(data, tmp_p
     ]
 
 
+def batches_of(dataset, epoch, **limit):
+    dataset.set_epoch(epoch)
+    order, dropped = dataset.filter_indices_by_size(dataset.ordered_indices(), 5)
+    batches = dataset.batch_by_size(order, **limit)
+    assert not dropped
+    assert sorted(chain(*batches)) == list(range(len(dataset)))
+    return batches
+
+
 def test_batches_are_drawn_anew_and_leave_no_clip_out(data):
     folder = PreparedFolder(data)
-    dataset, epochs = SignDataset(folder.split("train"), folder.description, seed=1), []
+    dataset = SignDataset(folder.split("train"), folder.description, seed=1)
+    first = batches_of(dataset, 1, max_tokens=5)
+    second = batches_of(dataset, 2, max_tokens=200)
+    assert list(chain(*first)) != list(chain(*second))
+    assert not dataset.can_reuse_epoch_itr_across_epochs
+
+
+def test_buckets_sort_each_pool_of_batches_by_length(data):
+    folder = PreparedFolder(data)
+    split = folder.split("train")
+    plain = SignDataset(split, folder.description, seed=1)
+    bucketed = SignDataset(split, folder.description, seed=1, bucket_batches=10)
     for epoch in (1, 2):
-        dataset.set_epoch(epoch)
-        assert dataset.filter_indices_by_size(dataset.ordered_indices(), 5)[1] == []
-        epochs.append(
-            dataset.batch_by_size(dataset.ordered_indices(), max_tokens=5 if epoch == 1 else 200)
-        )
-        assert sorted(chain(*epochs[-1])) == list(range(320))
-    assert (
-        list(chain(*epochs[0])) != list(chain(*epochs[1]))
-        and not dataset.can_reuse_epoch_itr_across_epochs
-    )
+        drawn = np.reshape(batches_of(plain, epoch, max_sentences=8), (4, 80))
+        pools = np.reshape(batches_of(bucketed, epoch, max_sentences=8), (4, 80))
+        assert (np.sort(pools) == np.sort(drawn)).all()
+        assert (np.diff(split.lengths[pools]) >= 0).all()
+
+
+def test_fp16_leaves_the_frames_as_they_are(data):
+    folder = PreparedFolder(data)
+    dataset = SignDataset(folder.split("dev"), folder.description, seed=None)
+    frames = dataset.collater([0, 1])["net_input"]["frames"]
+    dataset.resists_halving = True
+    half_run = SimpleNamespace(cfg=SimpleNamespace(common=SimpleNamespace(fp16=True, bf16=False)))
+    sample = Trainer._fp_convert_sample(half_run, dataset.collater([0, 1]))
+    SignDataset.restore_precision(sample)
+    torch.testing.assert_close(sample["net_input"]["frames"], frames, atol=0, rtol=0)
 
 
 def test_adam_adds_l2_to_the_gradient():
@@ -97,30 +121,25 @@ def test_the_plateau_halves_at_the_tenth_validation_without_a_gain_across_a_resu
         plateau.step_update(0)
         return SimpleNamespace(plateau=plateau, rate=optimizer.get_lr)
 
-    first, second = schedule(), schedule()
+    first = schedule()
+    second = schedule()
     for quality in [5, 4, 5, 3, 3, 3]:
         first.plateau.observe(quality)
     second.plateau.load_state_dict(first.plateau.state_dict())
-    rates = [second.plateau.observe(1) or second.rate() for _ in range(15)]
+    rates = []
+    for _ in range(15):
+        second.plateau.observe(1)
+        rates.append(second.rate())
     assert rates == [1] * 4 + [0.5] * 10 + [0.25]
 
 
 def test_training_stops_at_the_minimum_rate_without_finishing_the_epoch(data, tmp_path):
-    flags = [
-        "--lr-scheduler",
-        "validation_plateau",
-        "--lr-patience",
-        0,
-        "--lr",
-        1e-6,
-        "--stop-min-lr",
-        3e-7,
-    ]
-    train(data, tmp_path, *GASLT, *flags, "--save-interval-updates", 2).ok()
-    last, before = (
-        Checkpoint(tmp_path / "checkpoint_last.pt"),
-        Checkpoint(tmp_path / "checkpoint_1_6.pt"),
+    flags = shlex.split(
+        "--lr-scheduler validation_plateau --lr-patience 0 --lr 1e-6 --stop-min-lr 3e-7"
     )
+    train(data, tmp_path, *GASLT, *flags, "--save-interval-updates", 2).ok()
+    last = Checkpoint(tmp_path / "checkpoint_last.pt")
+    before = Checkpoint(tmp_path / "checkpoint_1_6.pt")
     assert last.updates == 7
     torch.testing.assert_close(last.weights(), before.weights(), atol=0, rtol=0)
 
@@ -156,17 +175,17 @@ def test_clips_that_ctc_cannot_spell_are_counted(toy, tmp_path):
         tmp_path / "data", tmp_path, *SIMULSLT, "--waitk", 1, "--batch-size", 1, "--max-epoch", 1
     ).ok()
     [epoch] = logged(output, "train")
-    assert (epoch["ctc_skipped"], epoch["ctc_loss"]) == (3, 0) and np.isfinite(epoch["gnorm"])
+    assert epoch["ctc_skipped"] == 3
+    assert epoch["ctc_loss"] == 0
+    assert np.isfinite(epoch["gnorm"])
+    assert "no --teacher is given" in output
 
 
 @pytest.mark.parametrize("taught", [False, True])
 def test_prefixes_are_distilled_only_from_a_teacher(taught, data, gaslt, tmp_path):
     flags = [
-        "--arch",
-        "simul_gaslt_small",
-        "--criterion",
-        "prefix_distillation",
         *["--teacher", gaslt] * taught,
+        *shlex.split("--arch simul_gaslt_small --criterion prefix_distillation"),
     ]
     record = logged(train(data, tmp_path, *flags, *FEW).ok(), "train")[0]
     weights = (
@@ -178,7 +197,8 @@ def test_prefixes_are_distilled_only_from_a_teacher(taught, data, gaslt, tmp_pat
         weight * record[f"{name}_loss"]
         for name, weight in {**weights, "change": 0.5, "kt": 1}.items()
     )
-    assert record["loss"] == pytest.approx(total, abs=0.01) and ("distill_loss" in record) == taught
+    assert record["loss"] == pytest.approx(total, abs=0.01)
+    assert ("distill_loss" in record) == taught
 
 
 def test_distillation_is_weighted_logged_and_leaves_the_teacher_out(
@@ -187,17 +207,16 @@ def test_distillation_is_weighted_logged_and_leaves_the_teacher_out(
     output = train(
         data, tmp_path, *SIMULSLT, "--waitk", "1,3", "--teacher", gaslt, "--distill", "both", *FEW
     ).ok()
-    [epoch], [valid] = logged(output, "train"), logged(output, "valid")
+    [epoch] = logged(output, "train")
+    [valid] = logged(output, "valid")
     weights = {"ctc": 10, "boundary": 1, "translation": 0.6, "distill": 0.4}
     assert epoch["loss"] == pytest.approx(
         sum(w * epoch[f"{name}_loss"] for name, w in weights.items()), abs=0.02
     )
     assert {"gloss_wer", "segment_error", "bleu4"} <= set(valid)
     student = Checkpoint(tmp_path / "checkpoint_last.pt")
-    assert (
-        student.weights().keys() == Checkpoint(simulslt).weights().keys()
-        and student.state["criterion"] is None
-    )
+    assert student.weights().keys() == Checkpoint(simulslt).weights().keys()
+    assert student.state["criterion"] is None
 
 
 def test_setups_that_cannot_train_are_refused(data, chinese, tmp_path):
@@ -215,29 +234,39 @@ def test_setups_that_cannot_train_are_refused(data, chinese, tmp_path):
         result.refused(message)
 
 
-def test_two_gloo_processes_train_together(data, tmp_path):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    together = [
-        "--cpu",
-        "--ddp-backend",
-        "legacy_ddp",
-        "--distributed-backend",
-        "gloo",
-        "--distributed-world-size",
-        2,
-    ]
-    together += ["--distributed-init-method", f"tcp://127.0.0.1:{port}", "--distributed-no-spawn"]
-    command = train_command(
-        data, tmp_path, *SIMULSLT, "--waitk", "1,2", "--batch-size", 64, "--max-epoch", 1, *together
-    )
-    first, second = run_together(*([*command, "--distributed-rank", rank] for rank in (0, 1)))
-    second.ok()
-    [epoch], [valid] = logged(first.ok(), "train"), logged(first.output, "valid")
-    assert (epoch["num_updates"], valid["bsz"]) == (3, 12) and epoch["bsz"] == pytest.approx(
-        320 / 3, abs=0.1
-    )
+def test_two_processes_train_together_share_the_teachers_work_and_resume(data, gaslt, tmp_path):
+    def train_in_two(epochs):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        flags = f"""
+            --waitk 1,2 --teacher {gaslt} --distill sequence --batch-size 64 --max-epoch {epochs}
+            --cpu --distributed-world-size 2 --distributed-init-method tcp://127.0.0.1:{port}
+        """
+        command = train_command(data, tmp_path, *SIMULSLT, *flags.split())
+        first, second = run_together(*([*command, "--distributed-rank", rank] for rank in (0, 1)))
+        second.ok()
+        return first.ok()
+
+    output = train_in_two(epochs=1)
+    [epoch] = logged(output, "train")
+    [valid] = logged(output, "valid")
+    assert epoch["num_updates"] == 3
+    assert epoch["bsz"] == pytest.approx(320 / 3, abs=0.1)
+    assert valid["bsz"] == 12
+    assert "the teacher is translating" in output
+    assert "no --teacher" not in output
+
+    [kept] = tmp_path.glob("teacher-*.jsonl")
+    teacher = Translator.load(gaslt)
+    split = PreparedFolder(data).split("train")
+    decode = teacher.spec.corpus.tokenizer.decode
+    texts = [decode(json.loads(line)) for line in kept.read_text().splitlines()]
+    assert texts[::8] == teacher.translate([split.frames(index) for index in range(0, 320, 8)])
+
+    output = train_in_two(epochs=2)
+    assert logged(output, "train")[-1]["num_updates"] == 6
+    assert "the teacher is translating" not in output
 
 
 def test_tensorboard_gets_the_scores(data, tmp_path):
