@@ -12,6 +12,7 @@ from slt_fairseq.checkpoint.seen_sentences import were_seen
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.files import claimed
 from slt_fairseq.data.prepared import PreparedFolder
+from slt_fairseq.decoding.policies import Stable, parse_policy
 from slt_fairseq.evaluation.outputs import own_policy
 from slt_fairseq.evaluation.prepared_split import Evaluation
 from slt_fairseq.evaluation.scoring import Location, plain_figures
@@ -26,6 +27,7 @@ BEAMS = (5, 3, 10, 2, 1)
 LENPENS = (1.0, 2.0, 0.0, 3.0, 4.0, 5.0)
 CTC_WEIGHTS = (0.5, 0.3, 0.7, 0.1, 0.0)
 WAITK_POLICIES = ("waitk:1", "waitk:2", "waitk:3", "waitk:5", "waitk:7")
+STABLE_POLICIES = ("stable:0.8", "stable:0.8,200", "stable:0.8,600", "stable:0.8,800")
 ADAPTIVE_POLICIES = ("adaptive:0.02", "adaptive:0.05", "adaptive:0.1", "adaptive:0.3")
 
 _MOST_CLIPS = 1000
@@ -138,9 +140,15 @@ def choose_setting(
 def _policies_for(translator: Translator) -> Sequence[str | None]:
     if not translator.spec.simultaneous:
         return [None]
+    if _is_stable(translator.spec.policy):
+        return STABLE_POLICIES
     if translator.network.change_head is None:
         return WAITK_POLICIES
     return WAITK_POLICIES + ADAPTIVE_POLICIES
+
+
+def _is_stable(policy: str | None) -> bool:
+    return policy is not None and isinstance(parse_policy(policy), Stable)
 
 
 def _check_choices(
@@ -178,6 +186,10 @@ def _choose_ctc_weight(trials: Trials, setting: Setting, weights: Sequence[float
 def _choose_policy(trials: Trials, setting: Setting, policies: Sequence[str | None]) -> Setting:
     """The policy with the least lag, of those whose quality is about as good as the best."""
     tried = trials.run([replace(setting, policy=policy) for policy in policies])
+    # Training usually saw dev's signers. A shorter wait looks free on them, and costs on others.
+    kept = [trial.setting for trial in _unbeaten(trials, tried, _CERTAIN)]
+    if _is_stable(setting.policy) and setting in kept:
+        return setting
     good = _unbeaten(trials, tried, _LIKELY)
     return min(good, key=lambda trial: trial.scores.get("LAAL", float("inf"))).setting
 

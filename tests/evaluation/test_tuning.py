@@ -24,12 +24,12 @@ class ScriptedModel:
     references = REFERENCES
     warning = None
 
-    def __init__(self, faults, seen=(), simultaneous=False):
+    def __init__(self, faults, seen=(), simultaneous=False, policy=None):
         self.faults = faults
         spec = SimpleNamespace(
             search=Setting,
             simultaneous=simultaneous,
-            policy=None,
+            policy=policy,
             can_decode_jointly=True,
             seen_sentences=record_sentences(seen),
         )
@@ -84,6 +84,15 @@ def test_sentences_known_by_heart_do_not_vote_the_ctc_head_out():
 def test_the_policy_is_the_quickest_that_is_about_as_good_as_the_best():
     faults = {"waitk:1": 30, "waitk:2": 11, "waitk:3": 11, "waitk:5": 10, "waitk:7": 12}
     assert chosen(lambda setting: faults[setting.policy], simultaneous=True).policy == "waitk:2"
+
+
+def test_the_wait_for_a_stable_word_changes_only_for_a_clear_gain():
+    def wait(faults):
+        model = {"simultaneous": True, "policy": "stable:0.8"}
+        return chosen(lambda setting: faults.get(setting.policy, 20), **model).policy
+
+    assert wait({"stable:0.8,200": 18}) == "stable:0.8"
+    assert wait({"stable:0.8,600": 5}) == "stable:0.8,600"
 
 
 def test_a_grid_encodes_each_clip_once_and_becomes_the_default(gaslt, data, tmp_path, monkeypatch):

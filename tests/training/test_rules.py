@@ -75,6 +75,14 @@ def test_labels_decide_the_losses_and_the_metric():
     assert config(mean_words=1.0).checkpoint.best_checkpoint_metric == "wer"
 
 
+def test_a_live_model_waits_for_stable_words_only_where_the_text_follows_the_signs():
+    assert config(live=True).task.waitk == "1,3,5,7"
+    for facts in ({"text_is_glosses": True}, {"mean_words": 4.0}):
+        found = config(live=True, **facts)
+        assert found.task.policy == "stable:0.8"
+        assert found.criterion._name == "prefix_distillation"
+
+
 def test_the_rate_decides_the_step_and_the_hardware_the_size():
     assert config().model.pool_frames == 1
     assert config(features=FeatureSpec(64, 33.0)).model.pool_frames == 3

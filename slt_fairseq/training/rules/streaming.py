@@ -5,8 +5,18 @@ from collections.abc import Iterator
 from slt_fairseq.training.profile import Profile
 from slt_fairseq.training.rules.choice import Choice
 
+SHORT_SENTENCES = 6  # words; a wait of a few signs would outlast most of such a sentence
+
 
 def choices(profile: Profile) -> Iterator[Choice]:
+    follows_the_signs = profile.text_is_glosses or profile.mean_words < SHORT_SENTENCES
+    if follows_the_signs and profile.source != "glosses":
+        yield Choice(
+            "The model is for live use, and the texts are short or name the signs, "
+            "so it is a SimulSLT that writes each word once it is sure of it.",
+            "network/live_signs",
+        )
+        return
     yield Choice(
         "The model is for live use, so it is a SimulSLT that learns to wait for 1 to 7 segments.",
         "network/live",
