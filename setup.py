@@ -25,7 +25,7 @@ setup(
     license="MIT",
     python_requires=">=3.10,<3.13",
     packages=find_packages(include=["slt_fairseq*"]),
-    package_data={"slt_fairseq": ["py.typed", "serve/*.html", "serve/*.js", "recipes/**/*.yaml"]},
+    package_data={"slt_fairseq": ["py.typed", "serve/page/*", "recipes/**/*.yaml"]},
     entry_points={"console_scripts": ["slt = slt_fairseq.cli:main"]},
     install_requires=[
         # PyPI's fairseq does not import on Python 3.11+; docs/install.md explains the rebuilds.

@@ -74,7 +74,7 @@ def test_the_wheel_trains_by_name_with_spawned_workers_after_an_earlier_import(
         PYTHONPATH=str(installed),
     )
     assert str(installed) in output and (tmp_path / "out" / "checkpoint_last.pt").exists()
-    assert (installed / "slt_fairseq" / "serve" / "index.html").exists()
+    assert (installed / "slt_fairseq" / "serve" / "page" / "style.css").exists()
 
 
 def test_the_wheel_generates_by_name_without_warnings(installed, gaslt, data, tmp_path):

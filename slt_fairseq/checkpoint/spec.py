@@ -89,6 +89,12 @@ class ModelSpec:
             **others,
         )
 
+    @property
+    def longest_sentence(self) -> int:
+        """The most frames that are taken for one sentence, unless the user insists."""
+        always_allowed = int(_ALWAYS_ALLOWED_MS / self.sizes.frame_ms)
+        return min(max(3 * self.longest_clip, always_allowed), MAX_FRAMES)
+
     def should_split(self, frames: int, endless: bool | None) -> bool:
         """Whether to look for sentences. Raises if a recording is neither split nor short."""
         splits_by_default = self.sentence_finder is not None and frames > 1.5 * self.longest_clip
@@ -99,10 +105,9 @@ class ModelSpec:
 
     def require_one_sentence(self, frames: int, any_length: bool) -> None:
         frame_seconds = self.sizes.frame_ms / 1000
-        usual_limit = max(3 * self.longest_clip, _ALWAYS_ALLOWED_MS / self.sizes.frame_ms)
         if frames > MAX_FRAMES:
             limit = f"one sentence can have at most {MAX_FRAMES:,} frames"
-        elif frames > usual_limit and not any_length:
+        elif frames > self.longest_sentence and not any_length:
             limit = f"the longest training clip lasted {self.longest_clip * frame_seconds:.0f} s"
         else:
             return

@@ -14,6 +14,7 @@ from slt_fairseq.common.arguments import (
     add_reading_arguments,
     add_user_dir_argument,
     decoding_options,
+    reading_options,
 )
 from slt_fairseq.common.flags import add_flags
 from slt_fairseq.corpora.table import TableFormat
@@ -57,10 +58,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    reading = {name: getattr(args, name) for name in ("frame_encoder", "source_fps", "crop")}
     load = partial(Translator.load, device=args.device, precision=args.precision)
     results = evaluate(
-        load(args.checkpoint, **reading),
+        load(args.checkpoint, **reading_options(args)),
         args.labels,
         split=args.split,
         table_options=_table_options(args),

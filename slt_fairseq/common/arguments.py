@@ -5,8 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from slt_fairseq.common.errors import InputError
-
 
 def comma_separated(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
     def numbers(text: str) -> list[Any]:  # argparse names the function in its error
@@ -68,12 +66,6 @@ def decoding_options(args: Namespace) -> dict[str, Any]:
     """The flags of `add_decoding_arguments`, as keywords for `Translator.run` and `.stream`."""
     names = ("waitk", "policy", "live", "beam", "lenpen", "ctc_weight")
     return {name: getattr(args, name) for name in names}
-
-
-def chosen_policy(args: Namespace) -> str | None:
-    if args.waitk is not None and args.policy:
-        raise InputError("give --waitk or --policy, not both.")
-    return args.policy if args.waitk is None else f"waitk:{args.waitk}"
 
 
 def add_reading_arguments(parser: ArgumentParser) -> None:

@@ -129,14 +129,22 @@ class ClipReader:
         self._tell(name, recording.notices)
         return self._checked(frames, name)
 
-    def chunks(self, clip: ClipInput, name: str | None = None) -> Iterator[np.ndarray]:
-        """A recording of any length, as checked (frames, width) pieces, each as soon as it exists."""
+    def chunks(
+        self, clip: ClipInput, name: str | None = None, notices: set[str] | None = None
+    ) -> Iterator[np.ndarray]:
+        """A recording of any length, as checked (frames, width) pieces, each once it exists.
+
+        What the user should know about it is added to `notices`, or else logged.
+        """
         name = _name_of(clip, name)
         first = 0
         with reading(name):
             recording = self._recording(clip)
             for chunk in recording.chunks():
-                self._tell(name, recording.notices)
+                if notices is None:
+                    self._tell(name, recording.notices)
+                else:
+                    notices.update(recording.notices)
                 yield checked_frames(chunk, "the clip", self.width, first=first, points=self.points)
                 first += len(chunk)
             if first == 0:

@@ -1,142 +1,146 @@
-"""The server: who may connect, how much they may send, and saying so when it falls behind."""
+"""The caption server, as `slt serve` runs it."""
 
 import asyncio
-import ipaddress
+import contextlib
 import json
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from http import HTTPStatus
-from importlib import resources
-from urllib.parse import urlsplit
+import logging
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any
 
 from websockets.asyncio.server import Server, ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
-from websockets.http11 import Request, Response
 
 from slt_fairseq.common.errors import InputError
-from slt_fairseq.inference.translator import Stream, Translator
-from slt_fairseq.serve.captions import Captions
+from slt_fairseq.evaluation.outputs import streaming
+from slt_fairseq.inference.translator import Translator
+from slt_fairseq.serve import answers, files, live, subtitles
+from slt_fairseq.serve.guards import Door
+from slt_fairseq.serve.link import Limits, Link
+from slt_fairseq.serve.model import ServedModel
 
-_FILES = {"/": ("index.html", "text/html"), "/captions.js": ("captions.js", "text/javascript")}
-_POLICY = "default-src 'self'; style-src 'unsafe-inline'; media-src blob:; img-src data:; frame-ancestors 'none'"
-_BEHIND_MS = 1000
+logger = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Limits:
-    sessions: int = 8
-    message_bytes: int = 2**20
-    idle_seconds: float = 120
+_CONVERSATIONS = {
+    "/features": live.converse,
+    "/video": live.converse,
+    "/file": files.converse,
+    "/subtitles": subtitles.converse,
+}
 
 
 class CaptionServer:
+    """Serves the captions page and its WebSockets for one model.
+
+    names: the host names that it answers to, besides localhost and plain addresses.
+    `endless` and `decoding` are as for `Translator.translate`, but a simultaneous model streams
+    by its own policy unless they name another.
+    """
+
     def __init__(
         self,
         translator: Translator,
-        new_stream: Callable[[], Stream],
-        limits: Limits,
-        names: set[str],
+        limits: Limits | None = None,
+        names: Iterable[str] = (),
+        endless: bool | None = None,
+        **decoding: Any,
     ) -> None:
-        """`names` are the host names that it answers to, besides localhost and plain addresses."""
-        self._translator, self._new_stream, self._limits = translator, new_stream, limits
-        self._names = {"localhost", *(name.lower() for name in names)}
-        self._sessions = 0
+        self._model = ServedModel(translator, streaming(translator.spec, decoding), endless)
+        self._limits = limits or Limits()
+        self._names = names
+        self._sessions: Counter[bool] = Counter()  # by whether they run the model
+        self._model.new_stream()  # refuses bad settings before anyone connects
+        self.notices = _notices(self._model)
+
+    def run(
+        self,
+        host: str = "127.0.0.1",
+        port: int = 8765,
+        announce: Callable[[str], object] = logger.info,
+    ) -> None:
+        """Serve until Ctrl-C. `announce` gets the page's address once it can be opened."""
+        with contextlib.suppress(KeyboardInterrupt):
+            asyncio.run(self._serve_forever(host, port, announce))
 
     async def start(self, host: str, port: int) -> Server:
-        # Past two waiting messages the socket is no longer read, so a fast sender is held back and nothing piles up.
-        # That also holds back its pongs, so silence is timed by the session and not by pings.
+        """Listen within a running event loop."""
+        if not 0 <= port < 2**16:
+            raise InputError(f"--port must be from 0 to 65535, not {port}.")
+        # Past two waiting messages the socket is not read, so a fast sender is held back. So are
+        # its pongs, and the session times silence itself. Pings only show that a client has gone.
         return await serve(
             self._session,
             host,
             port,
-            process_request=self._screen,
+            process_request=Door(_CONVERSATIONS, [host, *self._names]),
             max_size=self._limits.message_bytes,
             max_queue=2,
             compression=None,
+            ping_interval=1,
             ping_timeout=None,
+            close_timeout=1,
             server_header=None,
         )
 
-    def _screen(self, connection: ServerConnection, request: Request) -> Response | None:
-        hosts, origins = request.headers.get_all("Host"), request.headers.get_all("Origin")
-        if len(hosts) != 1 or not self._is_ours(hosts[0]):
-            return connection.respond(
-                HTTPStatus.FORBIDDEN, "Unknown host name. Start the server with --allow-host.\n"
-            )
-        if any(origin not in (f"http://{hosts[0]}", f"https://{hosts[0]}") for origin in origins):
-            return connection.respond(
-                HTTPStatus.FORBIDDEN, "Pages from other origins may not connect.\n"
-            )
-        path = request.path.partition("?")[0]
-        if path in ("/features", "/video"):
-            return None
-        if path not in _FILES:
-            return connection.respond(HTTPStatus.NOT_FOUND, "Not found.\n")
-        name, kind = _FILES[path]
-        response = connection.respond(
-            HTTPStatus.OK, resources.files(__package__).joinpath(name).read_text("utf-8")
-        )
-        del response.headers["Content-Type"]
-        response.headers.update(
-            {"Content-Type": f"{kind}; charset=utf-8", "Content-Security-Policy": _POLICY}
-        )
-        return response
-
-    def _is_ours(self, host: str) -> bool:
-        """Another site can point its own name at this machine, and would then be its own origin."""
-        try:
-            name = urlsplit(f"//{host}").hostname or ""
-            return name in self._names or bool(ipaddress.ip_address(name))
-        except ValueError:
-            return False
+    async def _serve_forever(self, host: str, port: int, announce: Callable[[str], object]) -> None:
+        server = await self.start(host, port)
+        port = next(iter(server.sockets)).getsockname()[1]
+        shown = f"[{host}]" if ":" in host else host
+        announce(f"http://{shown}:{port}/")
+        await asyncio.Future()  # unlike serve_forever, this waits for no client when cancelled
 
     async def _session(self, connection: ServerConnection) -> None:
-        assert connection.request is not None
-        self._sessions += 1
+        link = Link(connection, self._limits)
+        runs_model = link.path != "/subtitles"  # a full server still lets its users save
+        self._sessions[runs_model] += 1
         try:
-            if self._sessions > self._limits.sessions:
-                await _refuse(
-                    connection,
-                    CloseCode.TRY_AGAIN_LATER,
-                    f"all {self._limits.sessions} sessions are in use.",
-                )
+            if self._sessions[runs_model] > self._limits.sessions:
+                cause = f"all {self._limits.sessions} sessions are in use."
+                advice = "Try again later, or start the server with a higher --max-sessions."
+                await _refuse(connection, CloseCode.TRY_AGAIN_LATER, cause, advice)
                 return
-            pictures = connection.request.path.startswith("/video")
-            await self._converse(connection, Captions(self._translator, self._new_stream, pictures))
+            await _while_connected(connection, _CONVERSATIONS[link.path](link, self._model))
         except InputError as error:
-            await _refuse(connection, CloseCode.POLICY_VIOLATION, str(error))
+            await _refuse(connection, CloseCode.POLICY_VIOLATION, error)
         except asyncio.TimeoutError:
-            await _refuse(
-                connection,
-                CloseCode.GOING_AWAY,
-                f"nothing arrived for {self._limits.idle_seconds:g} s.",
-            )
+            cause = f"nothing arrived for {self._limits.idle_seconds:g} s."
+            await _refuse(connection, CloseCode.GOING_AWAY, cause, "Start again.")
         except ConnectionClosed:
             pass
         finally:
-            self._sessions -= 1
-
-    async def _converse(self, connection: ServerConnection, captions: Captions) -> None:
-        await connection.send(json.dumps(captions.greeting()))
-        debt_ms = 0.0  # how much longer the work has taken than the signing it was spent on
-        while not captions.finished:
-            message = await asyncio.wait_for(connection.recv(), self._limits.idle_seconds)
-            started, read_ms = time.monotonic(), captions.read_ms
-            answer = await asyncio.to_thread(captions.answer, message)
-            debt_ms = max(
-                0.0, debt_ms + 1000 * (time.monotonic() - started) - (captions.read_ms - read_ms)
-            )
-            sending = connection.send(
-                json.dumps({**answer, "behind": debt_ms > _BEHIND_MS}, ensure_ascii=False)
-            )
-            await asyncio.wait_for(sending, self._limits.idle_seconds)
+            link.close()
+            self._sessions[runs_model] -= 1
 
 
-async def _refuse(connection: ServerConnection, code: CloseCode, reason: str) -> None:
+def _notices(model: ServedModel) -> list[str]:
+    """What the model cannot do. This also loads its extractor, which can take seconds."""
+    notices = []
+    if model.reads_video:
+        model.translator.reader.feature_stream()
+    else:
+        notices.append("This model does not read video, so /features works but not the page.")
+    if model.translator.spec.sentence_finder is None:
+        notices.append("Each session is one sentence. For more, run `slt endless` on the model.")
+    return notices
+
+
+async def _while_connected(connection: ServerConnection, conversation: Awaitable[None]) -> None:
+    """Give up the work as soon as nobody waits for it."""
+    talking = asyncio.ensure_future(conversation)
+    closing = asyncio.ensure_future(connection.wait_closed())
     try:
-        await asyncio.wait_for(connection.send(json.dumps({"type": "error", "message": reason})), 1)
+        await asyncio.wait([talking, closing], return_when=asyncio.FIRST_COMPLETED)
+        if talking.done():
+            talking.result()
+    finally:
+        talking.cancel()
+        closing.cancel()
+
+
+async def _refuse(
+    connection: ServerConnection, code: CloseCode, cause: object, advice: str | None = None
+) -> None:
+    with contextlib.suppress(ConnectionClosed, asyncio.TimeoutError):
+        await asyncio.wait_for(connection.send(json.dumps(answers.error(cause, advice))), 1)
         await connection.close(code)
-    except (ConnectionClosed, asyncio.TimeoutError):
-        pass
