@@ -1,7 +1,7 @@
 """Anything that can be translated, in one form: files, arrays and lines of glosses."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from slt_fairseq.common.files import read_lines
 from slt_fairseq.features.frames import FeatureSpec
 from slt_fairseq.features.glosses import gloss_frames, unknown_glosses
 from slt_fairseq.features.reader import ClipReader
-from slt_fairseq.features.sources import clips_in
+from slt_fairseq.features.sources import OpenVideo, clips_in
 
 
 @dataclass(frozen=True)
@@ -39,39 +39,41 @@ class InputOpener:
         """A path or an array. For a model that translates glosses, a string is its glosses."""
         if isinstance(clip, Input):
             return clip
-        if self._features.glosses is not None and isinstance(clip, str):
+        reads_glosses = self._features.glosses is not None
+        if reads_glosses and isinstance(clip, str):
             return self._glosses(clip, name)
-        if isinstance(clip, str | os.PathLike):
-            return self._recording(Path(clip))
-        return self._array(lambda: clip, name)
+        if isinstance(clip, OpenVideo):
+            return self._recording(clip, str(clip))
+        if not isinstance(clip, str | os.PathLike):
+            return self._recording(clip, name)
+        if reads_glosses:
+            raise InputError(
+                f"{clip}: this model translates glosses, so give each sentence as a string. "
+                "Translator.inputs_in(path) gives the lines of a file."
+            )
+        return self._recording(Path(clip), os.fspath(clip), Path(clip))
 
     def in_file(self, path: Path) -> list[Input]:
         """A recording, or each line of a file of glosses or of skeletons."""
         if self._features.glosses is not None:
-            lines = enumerate(read_lines(path), 1)
-            return [self._glosses(line, f"{path}, line {number}") for number, line in lines]
+            return self._lines_of_glosses(path)
         inputs = []
         for clip in clips_in(path):
-            if isinstance(clip, Path):
-                inputs.append(self._recording(clip))
-            else:
-                inputs.append(self._array(clip, str(clip), clip.path))
+            own_path = clip if isinstance(clip, Path) else clip.path
+            inputs.append(self._recording(clip, str(clip), own_path))
         return inputs
 
-    def _recording(self, path: Path) -> Input:
-        if self._features.glosses is not None:
-            raise InputError(
-                f"{path}: this model translates glosses, so give each sentence as a string. "
-                "Translator.inputs_in(path) gives the lines of a file."
-            )
-        length = partial(self._reader.length, path)
-        return Input(str(path), length, partial(self._reader.chunks, path), path)
+    def _recording(self, clip: Any, name: str, path: Path | None = None) -> Input:
+        length = partial(self._reader.length, clip, name)
+        chunks = partial(self._reader.chunks, clip, name)
+        return Input(name, length, chunks, path)
 
-    def _array(self, load: Callable[[], Any], name: str, path: Path | None = None) -> Input:
-        def chunks() -> Iterator[np.ndarray]:
-            yield self._features.checked(load(), name)
-
-        return Input(name, lambda: len(next(chunks())), chunks, path)
+    def _lines_of_glosses(self, path: Path) -> list[Input]:
+        lines = read_lines(path)
+        if not lines:
+            raise InputError(f"{path}: the file is empty. It should have a sentence a line.")
+        numbered = enumerate(lines, 1)
+        return [self._glosses(line, f"{path}, line {number}") for number, line in numbered]
 
     def _glosses(self, line: str, name: str) -> Input:
         frames = gloss_frames(line, self._features)
@@ -79,9 +81,6 @@ class InputOpener:
         notice = None
         if not len(frames):
             notice = "there are no glosses, so there is no text."
-        elif len(unknown) == len(frames):
-            notice = f"the model knows none of these glosses, so there is no text: {line.strip()}"
-            frames = frames[:0]
         elif unknown:
             notice = f"the model does not know {', '.join(dict.fromkeys(unknown))}."
         return Input(name, lambda: len(frames), lambda: [frames], notice=notice)

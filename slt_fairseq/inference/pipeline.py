@@ -18,6 +18,7 @@ from slt_fairseq.decoding.offline import search_batch
 from slt_fairseq.inference.inputs import Input
 from slt_fairseq.inference.plan import Plan
 from slt_fairseq.inference.results import Translation
+from slt_fairseq.inference.signer import FirstSigning
 from slt_fairseq.inference.stream import Stream, advance_streams
 
 # A group ends at either limit. They bound memory, and how long the first result takes.
@@ -104,6 +105,12 @@ class Pipeline:
             spec.require_one_sentence(count, any_length=True)  # a file can understate its length
         job.held = np.concatenate(chunks) if len(chunks) > 1 else first
         job.result.duration_ms = spec.corpus.features.time_ms(count)
+        signing = FirstSigning(spec.corpus.features)
+        signing.push(job.held)
+        signing.close()
+        if signing.after is None:
+            _add_notice(job.result, signing.notice())
+            job.held = None
 
     def _start_stream(
         self, job: _Job, first: np.ndarray, rest: Iterator[np.ndarray], splits: bool, length: int
@@ -135,6 +142,8 @@ class Pipeline:
         for job, stream, words in zip(jobs, streams, advance_streams(streams)):
             job.result.words += words
             job.result.duration_ms = self.plan.spec.corpus.features.time_ms(stream.frames)
+            if stream.finished and not job.result.sentences:
+                _add_notice(job.result, stream.notice or "no sentence was found in it.")
 
     def _read_on(self, job: _Job, chunks: Iterator[np.ndarray]) -> Iterator[Progress]:
         stream = job.stream
@@ -147,6 +156,10 @@ class Pipeline:
                 yield Progress(job.result, False, stream, chunk)
             stream.close()
             self._advance([job])
+
+
+def _add_notice(result: Translation, notice: str | None) -> None:
+    result.notice = " ".join(filter(None, [result.notice, notice]))
 
 
 @contextmanager

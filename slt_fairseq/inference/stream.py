@@ -13,6 +13,7 @@ from slt_fairseq.common.errors import InputError
 from slt_fairseq.decoding.session import WholeSentence, advance
 from slt_fairseq.inference.plan import Plan
 from slt_fairseq.inference.results import Sentence, Word
+from slt_fairseq.inference.signer import FirstSigning
 from slt_fairseq.sentences.events import Cutter, Event
 
 
@@ -55,6 +56,7 @@ class Stream:
         self._wording = plan.wording
         self._device = plan.device
         self._cutter = cutter
+        self._signing = FirstSigning(plan.spec.corpus.features)
         self._any_length = any_length
         self._sentences: deque[_Sentence] = deque()  # with words still to commit
         self._draft: list[str] | None = None
@@ -85,6 +87,7 @@ class Stream:
             return
         if self._cutter is None:
             self._spec.require_one_sentence(self.frames + len(checked), self._any_length)
+        self._signing.push(checked)
         values = torch.tensor(checked, device=self._device)
         if self._cutter is None:
             first = self.frames
@@ -99,6 +102,7 @@ class Stream:
         """End the source as `finish` does, but leave the last words to `advance_streams`."""
         self._require_open()
         self.finished = True
+        self._signing.close()
         if self._cutter is not None:
             self._follow(self._cutter.finish())
         self._end_sentence()
@@ -112,6 +116,14 @@ class Stream:
         if self._draft is None:
             self._draft = self._guess()
         return list(self._draft)
+
+    @property
+    def notice(self) -> str | None:
+        """Says so while nobody has signed yet. Until somebody does, no word is committed."""
+        return self._signing.notice()
+
+    def _has_seen_signing(self) -> bool:
+        return self._signing.after is not None and self._signing.after <= self.frames
 
     def _require_open(self) -> None:
         if self.finished:
@@ -140,9 +152,12 @@ class Stream:
 
     def _end_sentence(self) -> None:
         sentence = self._open_sentence()
-        if sentence is not None:
-            sentence.session.end()
-            sentence.end = self.frames
+        if sentence is None:
+            return
+        sentence.session.end()
+        sentence.end = self.frames
+        if not self._has_seen_signing():
+            self._sentences.pop()
 
     def _collect(self) -> list[Word]:
         """The words that the sessions have completed since the last time."""
@@ -163,7 +178,7 @@ class Stream:
         for frames, tokens in groupby(session.frames_read[sentence.tokens_seen :]):
             sentence.tokens_seen += len(list(tokens))
             written = session.tokens[: sentence.tokens_seen]
-            read = sentence.arrivals[frames - 1]
+            read = max(sentence.arrivals[frames - 1], self._signing.after or 0)
             whole = self._wording.words(written, session.log_probs, False, sentence.start, read)
             words += sentence.commit(whole)
         return words
@@ -177,7 +192,7 @@ class Stream:
 
     def _guess(self) -> list[str]:
         sentence = self._open_sentence()
-        if sentence is None:
+        if sentence is None or not self._has_seen_signing():
             return []
         tokens = sentence.session.tokens + sentence.session.draft()
         words = self._wording.tokenizer.whole_words(tokens, ended=True)
@@ -189,5 +204,6 @@ def advance_streams(streams: Sequence[Stream]) -> list[list[Word]]:
 
     Streams of one `Translator` share each matrix product, and write what each would write alone.
     """
-    advance(sentence.session for stream in streams for sentence in stream._sentences)
+    active = [stream for stream in streams if stream._has_seen_signing()]
+    advance(sentence.session for stream in active for sentence in stream._sentences)
     return [stream._collect() for stream in streams]

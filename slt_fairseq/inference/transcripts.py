@@ -56,9 +56,7 @@ def write_translations(
     protected = [*paths, *_model_files(translator, settings)]
     if not is_folder:
         return _write_file(results, Path(out), format, protected, overwrite)
-    stems = [_stem(source.path or path) for path, group in zip(paths, by_file) for source in group]
-    targets = [Path(out, stem + ENDINGS[format]) for stem in stems]
-    counts = _results_for_each(targets, by_file)
+    counts = _targets_in(Path(out), ENDINGS[format], paths, by_file)
     return _write_folder(results, Path(out), counts, format, protected, overwrite)
 
 
@@ -83,7 +81,7 @@ def _chosen_format(format: str | None, file: Location | None) -> str:
 
 
 def _require_recordings(inputs: Sequence[Input], format: str) -> None:
-    if any(source.path is None for source in inputs) or not inputs:
+    if any(source.path is None for source in inputs):
         raise InputError(f"glosses have no times for --format {format}. Use text or json.")
     if format == "eaf":
         require_extra("pympi", "annotations")
@@ -113,16 +111,18 @@ def _stem(path: Path) -> str:
     return path.resolve().name if path.is_dir() else path.stem
 
 
-def _results_for_each(targets: list[Path], by_file: list[list[Input]]) -> dict[Path, int]:
-    """How many results in a row go to each target. Only the lines of a gloss file share one."""
-    counts: Counter[Path] = Counter()
-    remaining = iter(targets)
-    for sources in by_file:
-        own = Counter(next(remaining) for _ in sources)
-        for target in own:
+def _targets_in(
+    folder: Path, ending: str, files: list[Path], by_file: list[list[Input]]
+) -> dict[Path, int]:
+    """The outputs, with how many results each gets. Only the lines of a gloss file share one."""
+    counts: dict[Path, int] = {}
+    for file, sources in zip(files, by_file):
+        stems = Counter(_stem(source.path or file) for source in sources)
+        for stem, count in stems.items():
+            target = folder / (stem + ending)
             if target in counts:
                 raise InputError(f"two inputs would both become {target}. Translate them apart.")
-        counts.update(own)
+            counts[target] = count
     return counts
 
 

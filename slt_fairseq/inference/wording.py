@@ -62,6 +62,8 @@ class Wording:
         self, words: Sequence[str], tokens: Sequence[int], log_probs: Sequence[float]
     ) -> list[float]:
         """For each word, the product of the probabilities of the tokens that spell it."""
+        if self.tokenizer.kind == "word" and not self.tokenizer.unspaced:
+            return [math.exp(log_prob) for log_prob in log_probs[: len(words)]]
         pieces = self.tokenizer.vocabulary.decode(tokens)
         piece_ends = list(accumulate(map(_letter_count, pieces)))
         confidences = []

@@ -25,7 +25,8 @@ def test_results_come_in_order_whatever_the_groups_and_the_faults(monkeypatch, w
     monkeypatch.setattr(pipeline, "_GROUP_CLIPS", 4)
     results = list(model.run(iter([*clips[:2], np.ones((4, 5)), *clips[2:]]), waitk=waitk))
     failed = results.pop(2)
-    assert failed.error.startswith("clip 2 has 5 values a frame")
+    assert failed.error.startswith("clip 2")
+    assert "has 5 values a frame" in failed.error
     assert [result.words for result in results] == alone
     assert [result.duration_ms for result in results] == [100 * len(clip) for clip in clips]
 
@@ -104,7 +105,7 @@ def test_a_gloss_model_takes_strings_and_says_what_it_does_not_know():
     assert partly.notice == "the model does not know X."
     assert empty.text == unknown.text == ""
     assert "no glosses" in empty.notice
-    assert "none of these" in unknown.notice
+    assert "none of its glosses" in unknown.notice
 
 
 def test_a_file_of_glosses_gives_a_line_for_each_line(tmp_path):
