@@ -33,18 +33,23 @@ COMMANDS = {
 }
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    argv = sys.argv[1:] if argv is None else argv
+def build_parser(chosen: str | None) -> CommandParser:
+    """Only the chosen command gets its options, since importing them all would slow start-up."""
     parser = CommandParser(prog="slt", description="Sign language translation with fairseq.")
     parser.add_argument("--version", action="version", version=f"slt-fairseq {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
-        if argv and argv[0] == name:  # importing only this one keeps start-up short
+        if name == chosen:
             module = importlib.import_module(f"{__name__}.{_module_name(name)}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    args = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    argv = sys.argv[1:] if argv is None else argv
+    args = build_parser(argv[0] if argv else None).parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, as in the files we write
     with exit_on_bad_input(), notices_on_standard_error():

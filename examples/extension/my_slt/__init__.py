@@ -1,4 +1,4 @@
-"""An attention, a loss and a policy of your own, added from outside the package. Use it as `--user-dir`."""
+"""An attention, a loss and a policy, added from outside the package. Use it as `--user-dir`."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,7 +7,8 @@ import torch
 from fairseq.criterions import register_criterion
 from torch import Tensor
 
-import slt_fairseq.tasks  # noqa: F401  (fairseq takes one --user-dir, so this one registers slt_fairseq too)
+# fairseq takes one --user-dir, so this one registers slt_fairseq too.
+import slt_fairseq.tasks  # noqa: F401
 from slt_fairseq.criterions.base import Pass, SignCriterion, SignCriterionConfig, Term
 from slt_fairseq.decoding.policies import Moment, Policy, register_policy
 from slt_fairseq.nn.attention import SelfAttention, Sight, register_attention
@@ -22,7 +23,9 @@ class FadingAttention(SelfAttention):
         distances = (frames[-q.shape[2] :, None] - frames).abs()
         scores = q @ k.mT / q.shape[-1] ** 0.5 - 0.2 * distances.to(q.dtype)
         hidden = sight.bias(k)  # padding, and in a simultaneous model the future
-        return (scores if hidden is None else scores + hidden).softmax(-1) @ v
+        if hidden is not None:
+            scores = scores + hidden
+        return scores.softmax(-1) @ v
 
 
 @dataclass
@@ -34,7 +37,7 @@ class SmoothStatesConfig(SignCriterionConfig):
 
 @register_criterion("smooth_states", dataclass=SmoothStatesConfig)
 class SmoothStates(SignCriterion):
-    """The usual terms, and one that keeps neighbouring encoder states alike. It is logged as smoothness_loss."""
+    """The usual terms, and one that keeps neighbouring states alike, logged as smoothness_loss."""
 
     def __init__(self, cfg: Any, task: Any) -> None:
         super().__init__(cfg, task)
@@ -42,13 +45,10 @@ class SmoothStates(SignCriterion):
 
     def terms(self, run: Pass) -> dict[str, Term]:
         layout = run.encoding.layout
-        jumps = (
-            layout.pad(run.encoding.states).diff(dim=1).square().mean(-1) * layout.is_real[:, 1:]
-        )
-        return {
-            **super().terms(run),
-            "smoothness": Term(self.smoothness_weight, (jumps / layout.sizes).sum()),
-        }
+        changes = layout.pad(run.encoding.states).diff(dim=1)
+        jumps = changes.square().mean(-1) * layout.is_real[:, 1:]
+        smoothness = Term(self.smoothness_weight, (jumps / layout.sizes).sum())
+        return {**super().terms(run), "smoothness": smoothness}
 
 
 @register_policy("confident")
