@@ -17,6 +17,7 @@ from slt_fairseq.evaluation.outputs import own_policy
 from slt_fairseq.evaluation.prepared_split import Evaluation
 from slt_fairseq.evaluation.scoring import Location, plain_figures
 from slt_fairseq.evaluation.trials import Setting, Trial, Trials
+from slt_fairseq.inference.ensemble import member_paths
 from slt_fairseq.inference.translator import Translator
 from slt_fairseq.metrics.quality import TITLES
 from slt_fairseq.metrics.units import sentence_unit, unit_of, units
@@ -81,6 +82,11 @@ def tune(
 
     `choices` are those of `choose_setting`. Test is read only with `score_test`, after the choice.
     """
+    if len(member_paths(checkpoint)) > 1:
+        raise InputError(
+            "tuning stores its choice in one checkpoint. An ensemble searches as its first member "
+            "does: tune that, or compare settings with `slt evaluate A.pt:B.pt --beam N`."
+        )
     path = Path(checkpoint)
     with claimed(path):
         dev = Evaluation.open(path, prepared, "dev", device, precision)

@@ -61,9 +61,8 @@ class Plan:
             ensemble.require_same_glosses(specs)
             return cls(networks, spec, _gloss_search(settings, spec))
         ensemble.require_text(specs)
-        search = spec.search(
-            settings.beam, settings.lenpen, settings.ctc_weight, **_limits(settings)
-        )
+        beam = _beam(settings, spec.beam)
+        search = spec.search(beam, settings.lenpen, settings.ctc_weight, **_limits(settings))
         if search.ctc_weight:
             ensemble.require_same_spelling(specs)
         return cls(networks, spec, search, policy, settings.masks)
@@ -139,6 +138,11 @@ def _require_streamable(policy: Policy, network: Network, settings: Settings) ->
         )
 
 
+def _beam(settings: Settings, default: int) -> int:
+    """Unless one is given, it is wide enough for the n-best list."""
+    return max(default, settings.nbest) if settings.beam is None else settings.beam
+
+
 def _limits(settings: Settings) -> dict[str, int]:
     limits = {"nbest": settings.nbest, "min_len": settings.min_len, "max_len": settings.max_len}
     return {name: value for name, value in limits.items() if value is not None}
@@ -152,7 +156,7 @@ def _gloss_search(settings: Settings, spec: ModelSpec) -> Search:
             "so --glosses takes no length penalty, least length or CTC weight."
         )
     return Search(
-        beam=Search.beam if settings.beam is None else settings.beam,
+        beam=_beam(settings, Search.beam),
         lenpen=0,
         max_len=MAX_FRAMES if settings.max_len is None else settings.max_len,
         min_len=0,

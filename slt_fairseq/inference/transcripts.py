@@ -37,6 +37,8 @@ def write_translations(
     """
     if isinstance(files, str | os.PathLike):
         raise InputError("write_translations takes a list of files. For one, pass [file].")
+    if out == "":
+        raise InputError("--out is empty. Name a file or a folder.")
     is_folder = out is not None and _names_a_folder(out)
     format = _chosen_format(format, None if is_folder else out)
     if settings.get("nbest", 1) > 1 and format != "json":

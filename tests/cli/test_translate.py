@@ -77,6 +77,7 @@ def test_a_final_slash_names_a_folder(gaslt, clips, tmp_path, flags, ending):
         (["--format", "vtt"], "give a folder"),
         (["--out", "x.srt", "--format", "json"], "does not fit the ending"),
         (["--nbest", 2], "--format json"),
+        (["--out", ""], "is empty"),
         (["--live"], "simultaneous model"),
         (["--glosses"], "no gloss head"),
     ],
@@ -143,13 +144,13 @@ def test_live_streams_by_the_policy_in_the_checkpoint(simulslt, clips, tmp_path)
 
 
 def test_json_lists_alternatives_and_confidences(gaslt, clips):
-    output = slt("translate", gaslt, clips[0], "--nbest", 3, "--format", "json").ok()
+    output = slt("translate", gaslt, clips[0], "--nbest", 7, "--format", "json").ok()
     [result] = json.loads(output)
     [sentence] = result["sentences"]
     texts = [option["text"] for option in sentence["alternatives"]]
     scores = [option["score"] for option in sentence["alternatives"]]
     assert texts[0] == result["text"]
-    assert len(set(texts)) == 3
+    assert len(set(texts)) == 7
     assert scores == sorted(scores, reverse=True)
     assert (
         result["confidence"] == sentence["confidence"] > sentence["alternatives"][2]["confidence"]

@@ -5,6 +5,7 @@ import pytest
 
 from slt_fairseq import InputError, Translator
 from slt_fairseq.decoding.offline import encode_clips, search_batch
+from slt_fairseq.evaluation.tuning import tune
 from slt_fairseq.inference import pipeline
 from slt_fairseq.inference.transcripts import write_translations
 from support import networks
@@ -84,9 +85,11 @@ def test_an_ensemble_recognises_glosses_together():
     assert first.words == second.words
 
 
-def test_what_an_ensemble_cannot_do_is_refused(gaslt, chinese):
+def test_what_an_ensemble_cannot_do_is_refused(gaslt, chinese, data):
     with pytest.raises(InputError, match=r"cannot join an ensemble.*vocabulary"):
         Translator.load([gaslt, chinese[1]])
+    with pytest.raises(InputError, match="stores its choice in one checkpoint"):
+        tune(f"{gaslt}:{gaslt}", data)
     with_head = networks.translator(True, text="a b c")
     with pytest.raises(InputError, match="ensemble cannot stream"):
         ensemble_of(with_head, with_head).stream(waitk=1)
