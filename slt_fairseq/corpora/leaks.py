@@ -75,7 +75,7 @@ def find_leaks(splits: Mapping[str, Stored]) -> list[Leak]:
 def _symbol_count(frames: np.ndarray) -> int:
     """Glosses as numbers or as one-hot frames; also a clip of zeros or missing points."""
     for part in (frames[:1], frames):  # the first frame settles nearly every clip
-        values = np.nan_to_num(part)
+        values = np.where(np.isnan(part), 0, part)
         allowed = np.round(values) if frames.shape[1] == 1 else values != 0
         if (values != allowed).any():
             return 0

@@ -1,6 +1,7 @@
 """From a labelled clip to its frames: the signing, or the glosses as a source."""
 
 import copy
+import hashlib
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -39,9 +40,10 @@ class SigningFrames:
         recordings = [(clip.path, clip.span) for clip in clips if clip.path is not None]
         self.reader = corpus_reader(recordings, settings, cache=cache)
         _settle_on_usual_features(self.reader, clips)
-        self._settings = repr((replace(settings, jobs=None), self.features))
-        self._label_stamps = repr([_stamp(path) for path in _with_siblings(label_files)])
+        self._settings = _digest((replace(settings, jobs=None), self.features))
+        self._label_stamps = _digest([_stamp(path) for path in _with_siblings(label_files)])
         self._stamp = lru_cache(maxsize=16)(_stamp)
+        self._remarks: list[str] | None = None
 
     @property
     def features(self) -> FeatureSpec | None:
@@ -51,8 +53,16 @@ class SigningFrames:
     def read(self, clip: Clip) -> np.ndarray:
         """Returns (frames, width)."""
         frames = _read(self.reader, clip)
-        if clip.id:  # a gap has none
-            self.reader.count(clip.place, frames)
+        self.reader.count(clip.place, frames)
+        return frames
+
+    def read_gap(self, gap: Clip) -> np.ndarray:
+        """As `read`, but frames that nobody labelled do not change what the corpus is."""
+        points = self.reader.points
+        frames = _read(self.reader, gap)
+        if self.reader.points != points:
+            self.reader.points = points
+            raise InputError("the gap has missing values, which no clip has.")
         return frames
 
     def origin(self, clip: Clip) -> str:
@@ -69,7 +79,10 @@ class SigningFrames:
         return Clip(str(recording), "", "", recording, span)
 
     def remarks(self) -> list[str]:
-        return self.reader.remarks()
+        """Those on the first fold stand for all, since every fold has the same clips."""
+        if self._remarks is None:
+            self._remarks = self.reader.remarks()
+        return self._remarks
 
 
 class GlossFrames:
@@ -78,7 +91,7 @@ class GlossFrames:
     def __init__(self, splits: Splits) -> None:
         self._splits = splits
         self.features: FeatureSpec = gloss_spec(clip.gloss for clip in splits["train"])
-        self._vocabulary_digest = hash(self.features.glosses)
+        self._vocabulary_digest = _digest(self.features.glosses)
 
     def read(self, clip: Clip) -> np.ndarray:
         """Returns (glosses, 1)."""
@@ -133,6 +146,10 @@ def _settle_on_usual_features(reader: CorpusReader, clips: Sequence[Clip]) -> No
         return
     [(kind, _)] = counts.most_common(1)
     _read(reader, examples[kind])
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()
 
 
 def _with_siblings(label_files: Sequence[Path]) -> list[Path]:

@@ -104,7 +104,8 @@ class FolderWriter:
             if part.clip is None:
                 offset = store.frame_count
                 try:
-                    content = self._add(store, source.gap(plan.recording, part.first, part.end))
+                    gap = source.gap(plan.recording, part.first, part.end)
+                    content = store.add(partial(source.origin, gap), partial(source.read_gap, gap))
                 except InputError:  # nobody labelled these frames, so nothing is lost
                     continue
                 piece = Piece(None, content.frames, offset)

@@ -37,7 +37,8 @@ class FrameStore:
         content = self._noted(_key(origin()))
         if content is None:
             frames = self._converted(read())
-            content = self._write(_key(origin()), frames)  # anew: a clip can change what frames are
+            key = _key(origin())  # anew: a clip can change what frames are
+            content = self._noted(key) or self._write(key, frames)
         else:
             self.reused += 1
         self._clip_count += 1

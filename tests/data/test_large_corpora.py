@@ -94,6 +94,17 @@ def test_a_clip_that_changed_meanwhile_is_read_again(lab, tables, reads):
     assert cuts(train)[1:4] == [(0, 99), (0, 49), (0, 99)]
 
 
+def test_what_a_kept_clip_taught_the_reader_is_not_forgotten(lab, tables, reads):
+    for number in range(7):
+        frames = np.random.default_rng(number).random((9, 84))
+        if number == 2:
+            frames[4, :2] = np.nan
+        np.save(lab.path(f"c{number}.npy"), frames)
+    interrupt(lab, tables, reads)
+    assert lab.prepare(**tables).description.features.points.points == 42
+    assert reads == ["c2", "c4", "c5", "c6"]
+
+
 def test_other_settings_leave_nothing_of_the_earlier_run(lab, tables, reads):
     interrupt(lab, tables, reads)
     resumed = contents(lab.prepare(**tables, frame_ms=40).path)

@@ -49,13 +49,14 @@ def test_a_row_that_was_skipped_is_no_gap(lab):
     assert layout(folder.split("train")) == [[(0, 0, 9)], [(1, 30, 39)]]
 
 
-def test_a_gap_that_cannot_be_read_breaks_the_passage(lab):
-    lab.record("talk")
-    frames = np.load(lab.path("talk.npy"))
-    frames[15] = np.inf
+@pytest.mark.parametrize("value", [np.inf, np.nan])
+def test_a_gap_that_cannot_be_read_breaks_the_passage(lab, value):
+    frames = np.arange(100.0).repeat(84).reshape(100, 84)
+    frames[15, :2] = value
     np.save(lab.path("talk.npy"), frames)
     folder = prepare(lab, [(0, 1), (2, 3)], [(3, 10)])
     assert layout(folder.split("train")) == [[(0, 0, 9)], [(1, 20, 29)]]
+    assert folder.description.features.points is None
 
 
 SPANS = st.lists(st.tuples(st.integers(0, 50), st.integers(1, 9)), min_size=1, max_size=5)
