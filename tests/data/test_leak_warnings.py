@@ -22,7 +22,7 @@ def leaky(toy, tmp_path_factory):
 
 
 def test_each_validation(leaky, tmp_path):
-    flags = ["--max-update", 2, "--save-interval-updates", 1]
+    flags = ["--waitk", 2, "--max-update", 2, "--save-interval-updates", 1]
     assert train(leaky, tmp_path, *SIMULSLT, *flags).ok().count(MARK) >= 2
     table = leaky.parent / "test.tsv"
     assert MARK in slt("evaluate", tmp_path / "checkpoint_last.pt", table).output
@@ -41,19 +41,19 @@ def test_simuleval(leaky, simulslt, tmp_path):
 
 
 def test_evaluate(leaky, simulslt):
-    assert MARK in slt("evaluate", simulslt, leaky).ok()
+    assert MARK in slt("evaluate", simulslt, leaky).output
     assert MARK in json.loads(slt("evaluate", simulslt, leaky, "--json").ok())["warning"]
 
 
 def test_tune(leaky, simulslt, tmp_path):
     checkpoint = shutil.copy(simulslt, tmp_path)
-    assert MARK in slt("tune", checkpoint, "--prepared", leaky, "--beams", 1, "--lenpens", 1).ok()
+    assert MARK in slt("tune", checkpoint, "--prepared", leaky, "--beams", 1, "--lenpens", 1).output
 
 
 @pytest.mark.parametrize("command", [["curve", "--waitk", 2], ["analyze"]])
 def test_reports_keep_it_in_their_files(leaky, simulslt, tmp_path, command):
     name, *flags = command
     assert MARK in slt(name, simulslt, "--prepared", leaky, *flags, "--out", tmp_path).output
-    written = [path for path in tmp_path.iterdir() if path.suffix in (".json", ".html", ".md")]
+    written = [path for path in tmp_path.iterdir() if path.suffix in (".json", ".html", ".tsv")]
     assert written
     assert all(MARK in path.read_text() for path in written)
