@@ -30,8 +30,8 @@ def gloss_spelling(tokenizer: Tokenizer, glosses: Vocabulary) -> tuple[int, ...]
     spelling = list(_NO_SYMBOLS)
     for token in tokenizer.vocabulary.symbols:
         word = token.replace(SPACE, "")
-        gloss = _gloss_of(word, similar[_letters(word)])
-        spelling.append(BLANK if gloss is None else glosses.numbers[gloss])
+        own = _gloss_of(word, similar[_letters(word)])
+        spelling.append(BLANK if own is None else glosses.numbers[own])
     return tuple(spelling)
 
 

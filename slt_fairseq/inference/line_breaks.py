@@ -39,7 +39,7 @@ def width(text: str) -> int:
 
 def cut_into_subtitles(text: str) -> list[list[str]]:
     """The lines of each subtitle. They are about equally full, unless a clause ends near by."""
-    subtitles = []
+    subtitles: list[list[str]] = []
     rest = " ".join(text.split())
     while rest:
         lines = as_lines(rest)

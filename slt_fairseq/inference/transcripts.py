@@ -100,12 +100,12 @@ def _names_a_file(out: Location) -> bool:
     return not _names_a_folder(out) and _format_of(out) is not None
 
 
-def _model_files(translator: Translator, settings: dict[str, Any]) -> list[Location]:
-    files: list[Location] = [*translator.paths]
+def _model_files(translator: Translator, settings: dict[str, Any]) -> list[Path]:
+    files = list(translator.paths)
     if settings.get("then") is not None:
         files += settings["then"].paths
     if translator.reader.options.frame_encoder:
-        files.append(translator.reader.options.frame_encoder)
+        files.append(Path(translator.reader.options.frame_encoder))
     return files
 
 
@@ -141,7 +141,7 @@ def _write_file(
     results: Iterable[Translation],
     target: Path,
     format: str,
-    protected: Sequence[Location],
+    protected: Sequence[Path],
     overwrite: bool,
 ) -> list[Translation]:
     with claimed(target, [*protected, *_frames_beside(target, protected)], overwrite):
@@ -155,12 +155,12 @@ def _write_file(
     return translations
 
 
-def _frames_beside(target: Path, protected: Sequence[Location]) -> list[Path]:
+def _frames_beside(target: Path, protected: Sequence[Path]) -> list[Path]:
     """The target itself, if it is one of the pictures or key point files of an input folder."""
     if not target.is_file() or _format_of(target) in ("text", *TIMED):
         return []
     folder = target.resolve().parent
-    return [target] if any(Path(path).resolve() == folder for path in protected) else []
+    return [target] if any(path.resolve() == folder for path in protected) else []
 
 
 def _write_folder(
@@ -168,14 +168,14 @@ def _write_folder(
     folder: Path,
     counts: dict[Path, int],
     format: str,
-    protected: Sequence[Location],
+    protected: Sequence[Path],
     overwrite: bool,
 ) -> list[Translation]:
     """Each file is written as soon as its input is translated."""
     # One look-up for each target, where comparing each with every input would be quadratic.
-    by_identity = {_identity(Path(path)): path for path in protected if Path(path).exists()}
+    by_identity = {_identity(path): path for path in protected if path.exists()}
 
-    def at_risk(target: Path) -> list[Location]:
+    def at_risk(target: Path) -> list[Path]:
         same = [_identity(path) for path in (target, target.parent) if path.exists()]
         return [by_identity[identity] for identity in same if identity in by_identity]
 

@@ -14,6 +14,7 @@ from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.data.batch import Batch
 from slt_fairseq.decoding.offline import search_clips
+from slt_fairseq.inference.plan import Plan, Settings
 from slt_fairseq.metrics import quality
 from slt_fairseq.nn.network import Network
 from slt_fairseq.tasks.hydra_settings import leaves_metric_unset
@@ -44,16 +45,28 @@ def translate_and_count(
     network: Network, spec: ModelSpec, sample: dict[str, Any], beam: int, under_waitk: bool
 ) -> dict[str, float]:
     """One batch's counts, which add up over batches and ranks to the scores of the whole split."""
-    if not spec.translates:
-        return {}
     batch = Batch.of(sample)
     encoding = network.encode(batch.frames, batch.layout, batch.waitk)
     if not under_waitk:
         encoding = replace(encoding, waitk=None)
-    found = search_clips(network, encoding, spec.search(beam))
-    texts = [spec.corpus.tokenizer.decode(hypotheses[0].tokens) for hypotheses in found]
-    counts = quality.tally(texts, sample["references"], sample["unit"])
+    search = Plan.of([network], [spec], Settings(beam=beam)).search
+    found = [hypotheses[0].tokens for hypotheses in search_clips(network, encoding, search)]
+    if search.glosses:
+        counts = _count_glosses(found, batch.glosses.sequences())
+    else:
+        texts = [spec.corpus.tokenizer.decode(tokens) for tokens in found]
+        counts = quality.tally(texts, sample["references"], sample["unit"])
     return {_PREFIX + name: value for name, value in counts.items()}
+
+
+def _count_glosses(found: list[list[int]], references: list[list[int]]) -> dict[str, float]:
+    """Numbers stand for the glosses, so unknown ones count. A clip without any counts nothing."""
+    hypotheses = [tokens[:-1] if known else [] for tokens, known in zip(found, references)]
+    return quality.tally(_as_lines(hypotheses), _as_lines(references), "word")
+
+
+def _as_lines(sequences: list[list[int]]) -> list[str]:
+    return [" ".join(map(str, sequence)) for sequence in sequences]
 
 
 def log_scores(totals: Mapping[str, Any]) -> None:
@@ -85,9 +98,9 @@ def keep_the_best(run: Any, restored: Checkpoint | None, translates: bool = True
             saving.best_checkpoint_metric = earlier["best_checkpoint_metric"]
     if saving.best_checkpoint_metric == "bleu":
         saving.best_checkpoint_metric = "bleu4"
-    if not translates and saving.best_checkpoint_metric in LOGGED:
-        logger.info("this model writes no text, so gloss_wer chooses its best checkpoint")
-        saving.best_checkpoint_metric = "gloss_wer"
+    if not translates and saving.best_checkpoint_metric == "bleu4":
+        logger.info("this model writes glosses, so their error rate chooses its best checkpoint")
+        saving.best_checkpoint_metric = "wer"
     metric = saving.best_checkpoint_metric
     if metric in LOGGED or metric.endswith(("loss", "wer")):
         saving.maximize_best_checkpoint_metric = metric in ("bleu4", "rouge_l")

@@ -62,7 +62,7 @@ def test_a_model_trained_on_glosses_alone_writes_glosses(data, gaslt, tmp_path):
     flags = ["--arch", "joint_slt_small", "--criterion", "gloss_ctc", "--max-update", 160]
     output = train(data, tmp_path, *flags, "--validate-interval", 4, "--save-interval", 4).ok()
     validations = logged(output, "valid")
-    assert validations[-1]["best_gloss_wer"] == min(record["gloss_wer"] for record in validations)
+    assert validations[-1]["best_wer"] == min(record["wer"] for record in validations)
     assert "translation_loss" not in validations[-1]
 
     checkpoint = tmp_path / "checkpoint_best.pt"
