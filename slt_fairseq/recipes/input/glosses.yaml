@@ -2,9 +2,8 @@
 # `slt train` on glosses: a Transformer that translates them into text.
 model:
   _name: joint_slt_small
-  embed_dim: 256
-  ffn_dim: 768
-  dropout: 0.25
+  ffn_dim: 512
+  dropout: 0.2
   inner_dropout: 0.0
   token_dropout: 0.1
 criterion:
@@ -15,7 +14,7 @@ criterion:
 dataset:
   batch_size: 64
 optimization:
-  lr: [0.002]
+  lr: [0.003]
 generation:
   beam: 5
   lenpen: 2.0

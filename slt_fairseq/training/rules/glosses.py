@@ -15,7 +15,7 @@ def choices(profile: Profile) -> Iterator[Choice]:
         "input/glosses",
     )
     for_small_corpus = min(1000, profile.updates_for(300, BATCH_SIZE))
-    updates = max(profile.updates_for(36, BATCH_SIZE), for_small_corpus)
+    updates = max(profile.updates_for(25, BATCH_SIZE), for_small_corpus)
     if not profile.has_gpu:
         updates = min(updates, MOST_CPU_UPDATES)
     yield Choice(
