@@ -143,12 +143,10 @@ class CorpusReader(ClipReader):
     def _tell(self, name: str, notices: set[str]) -> None:
         self._remarks.add(name, notices)
 
-    def _check_origin(self, path: Path) -> None:
-        super()._check_origin(path)
-        made_by = extractor_of(path)
-        if made_by and self.extractor and made_by.crop != self.extractor.crop:
-            notice = "this has another --crop than the first clip, whose box a model will use."
-            self._tell(str(path), {notice})
+    def _check_origin(self, source: Source, made_by: Extractor) -> None:
+        super()._check_origin(source, made_by)
+        if self.extractor is not None and made_by.crop != self.extractor.crop:
+            source.notices.add("its --crop is not the first clip's, which a model will use.")
 
     def _takes_for_ready_made(self, made_by: Extractor) -> bool:
         return False

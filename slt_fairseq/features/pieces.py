@@ -67,4 +67,4 @@ class StoredRecording(Recording):
         return np.asarray(np.load(path))
 
     def _path(self, piece: int) -> Path:
-        return self.folder / f"{piece:06}.npy"
+        return self.folder / f"piece-{piece:06}.npy"

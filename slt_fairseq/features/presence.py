@@ -6,6 +6,8 @@ import numpy as np
 
 from slt_fairseq.common.keypoints import PointLayout
 
+_AT_ONCE = 8  # frames; the first few nearly always settle it
+
 
 def empty_frames(frames: np.ndarray) -> np.ndarray:
     """Whether each of (frames, width) holds nothing but zeros and missing points."""
@@ -28,15 +30,20 @@ class SignerWatch:
 
     def push(self, frames: np.ndarray) -> bool:
         """Read (frames, width). Returns whether two frames so far show something, and differ."""
-        if self.seen:
-            return True
-        filled = np.nan_to_num(frames[~empty_frames(frames)])
+        for start in range(0, len(frames), _AT_ONCE):
+            if self.seen:
+                break
+            self._look(frames[start : start + _AT_ONCE])
+        return self.seen
+
+    def _look(self, frames: np.ndarray) -> None:
+        filled = frames[~empty_frames(frames)]
         if len(filled) == 0:
-            return False
+            return
+        filled[np.isnan(filled)] = 0
         if self._first is None:
             self._first = filled[0]
         self.seen = bool((filled != self._first).any())
-        return self.seen
 
 
 @dataclass

@@ -23,6 +23,7 @@ from slt_fairseq.features.extractors import (
 )
 from slt_fairseq.features.extractors.choosing import unheeded_flags
 from slt_fairseq.features.frames import MAX_FRAMES, FeatureSpec, Span, as_array, checked_frames
+from slt_fairseq.features.kept_recordings import KeptRecordings
 from slt_fairseq.features.options import ReadOptions
 from slt_fairseq.features.origin import extractor_of, read_origin, require_fresh
 from slt_fairseq.features.recordings import (
@@ -44,8 +45,6 @@ from slt_fairseq.features.stream import FeatureStream
 logger = logging.getLogger(__name__)
 
 ClipInput = Any  # a path, an OpenVideo, an array of frames, or a function that gives such an array
-_KEPT_BYTES = 2**30  # of open recordings, from which more spans may be cut
-_KEPT_RECORDINGS = 128
 _MAY_OVERRUN_MS = 500  # by which a span may outlast its recording
 
 
@@ -83,7 +82,7 @@ class ClipReader:
         self.options = options
         self.width = width
         self.points = points
-        self._kept: OrderedDict[tuple[Path, int, int], Recording] = OrderedDict()
+        self._kept = KeptRecordings()
         self._told: set[tuple[str, str]] = set()
 
     @staticmethod
@@ -117,11 +116,7 @@ class ClipReader:
         first, count = span.frames(self.frame_ms, self.lag_ms) if span else (0, None)
         with reading(name):
             recording = self._recording(clip, keep=span is not None)
-            if not isinstance(recording, LoadedRecording):
-                expected = count or recording.length() - first
-                if expected > MAX_FRAMES:
-                    raise InputError(f"the clip is past the limit of {MAX_FRAMES:,} frames.")
-            frames = recording.frames(first, count or max(recording.length(), MAX_FRAMES + 1))
+            frames = recording.frames(first, count)
             if span is not None:
                 lacking_ms = ((count or 0) - len(frames) - 1) * self.frame_ms
                 if len(frames) == 0 or lacking_ms > _MAY_OVERRUN_MS:
@@ -161,10 +156,10 @@ class ClipReader:
 
     def _opened(self, source: Source) -> Recording:
         if isinstance(source, FeatureSource):
-            self._check_origin(source.path)
-            origin = read_origin(source.path)
-            source.notices.update(origin.notices if origin else ())
-            return LoadedRecording(source.array, source.notices)
+            made_by = extractor_of(source.path)
+            if made_by is not None:
+                self._check_origin(source, made_by)
+            return LoadedRecording(source.array, source.notices, source.is_mapped)
         extractor = self._extractor_for(source.kind)
         if isinstance(source, PoseSource) and isinstance(extractor, PoseExtractor):
             return pose_recording(source, extractor, self.expected_by)
@@ -181,7 +176,6 @@ class ClipReader:
                 logger.warning("%s: %s", name, notice)
 
     def _recording(self, clip: ClipInput, keep: bool = False) -> Recording:
-        """Reading a file whole for each of its spans would cost the square of its length."""
         if isinstance(clip, OpenVideo):
             return self._opened(BorrowedVideo(clip, self.options))
         if not isinstance(clip, str | os.PathLike):
@@ -189,23 +183,9 @@ class ClipReader:
         path = Path(clip)
         if not keep or not path.exists():
             return self.open(path)
-        stat = path.stat()
-        key = (path, stat.st_size, stat.st_ctime_ns)
-        if key in self._kept:
-            self._kept.move_to_end(key)
-            return self._kept[key]
-        recording = self.open(path)
-        held = recording.bytes_held + sum(kept.bytes_held for kept in self._kept.values())
-        while self._kept and (held > _KEPT_BYTES or len(self._kept) >= _KEPT_RECORDINGS):
-            _, oldest = self._kept.popitem(last=False)
-            held -= oldest.bytes_held
-        self._kept[key] = recording
-        return recording
+        return self._kept.get(path, self.open)
 
-    def _check_origin(self, path: Path) -> None:
-        made_by = extractor_of(path)
-        if made_by is None:
-            return
+    def _check_origin(self, source: Source, made_by: Extractor) -> None:
         if self.extractor is not None:
             self.extractor.require_same(made_by, self.expected_by)
         elif not self._takes_for_ready_made(made_by):
@@ -213,7 +193,10 @@ class ClipReader:
                 f"these features come from {made_by}, but {self.expected_by} ready-made ones, "
                 f"at {self.frame_ms:g} ms a frame."
             )
-        require_fresh(path)
+        require_fresh(source.path)
+        origin = read_origin(source.path)
+        if origin is not None:
+            source.notices.update(origin.notices)
 
     def _takes_for_ready_made(self, made_by: Extractor) -> bool:
         return made_by.frame_ms == self.frame_ms

@@ -3,11 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
+from slt_fairseq.common.errors import InputError
+from slt_fairseq.features.frames import MAX_FRAMES
 from slt_fairseq.features.extractors import PictureExtractor, PoseExtractor
 from slt_fairseq.features.resampling import resampled
 from slt_fairseq.features.sources import PictureSource, PoseSource
@@ -27,10 +28,12 @@ class Recording(ABC):
     def chunks(self, first: int = 0) -> Iterator[np.ndarray]:
         """The frames from this one on, unchecked, in pieces that come as soon as they exist."""
 
-    def frames(self, first: int, count: int) -> np.ndarray:
-        """Up to `count` frames, unchecked."""
+    def frames(self, first: int, count: int | None) -> np.ndarray:
+        """Up to `count` frames, or all from `first` on, unchecked."""
+        if (count or self.length() - first) > MAX_FRAMES:
+            raise InputError(f"the clip is past the limit of {MAX_FRAMES:,} frames.")
         rows = (row for chunk in self.chunks(first) for row in chunk)
-        return np.array(list(islice(rows, count)))
+        return np.array(list(islice(rows, count or MAX_FRAMES + 1)))
 
     @property
     def bytes_held(self) -> int:
@@ -40,30 +43,43 @@ class Recording(ABC):
 class LoadedRecording(Recording):
     """Frames that come all at once."""
 
-    def __init__(self, load: Callable[[], np.ndarray], notices: set[str]) -> None:
+    def __init__(
+        self, load: Callable[[], np.ndarray], notices: set[str], is_mapped: bool = False
+    ) -> None:
+        """A map is made anew for each read, since the pages that it has read count as memory."""
         self._load = load
+        self._is_mapped = is_mapped
+        self._array: np.ndarray | None = None
         self.notices = notices
 
-    @cached_property
     def array(self) -> np.ndarray:
-        return np.atleast_1d(self._load())
+        if self._array is not None:
+            return self._array
+        array = np.atleast_1d(self._load())
+        if not self._is_mapped:
+            self._array = array
+        return array
 
     def length(self) -> int:
-        return len(self.array)
+        return len(self.array())
 
     def chunks(self, first: int = 0) -> Iterator[np.ndarray]:
-        if self.array.ndim == 1 or self.array.size == 0:  # whole, for the error to describe
-            yield self.array
+        array = self.array()
+        if array.ndim == 1 or array.size == 0:  # whole, for the error to describe
+            yield array
             return
-        for start in range(first, len(self.array), _CHUNK):
-            yield self.array[start : start + _CHUNK]
+        for start in range(first, len(array), _CHUNK):
+            yield array[start : start + _CHUNK]
 
-    def frames(self, first: int, count: int) -> np.ndarray:
-        return self.array if self.array.ndim == 1 else self.array[first : first + count]
+    def frames(self, first: int, count: int | None) -> np.ndarray:
+        array = self.array()
+        if array.ndim == 1:
+            return array
+        return array[first:] if count is None else array[first : first + count]
 
     @property
     def bytes_held(self) -> int:
-        return self.array.nbytes if self.array.flags.writeable else 0  # a map is read-only
+        return 0 if self._is_mapped else self.array().nbytes
 
 
 def pose_recording(

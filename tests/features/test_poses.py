@@ -5,6 +5,7 @@ import pytest
 
 from slt_fairseq import InputError
 from slt_fairseq.common.keypoints import holistic, openpose
+from slt_fairseq.features import kept_recordings
 from slt_fairseq.features.frames import Span
 from slt_fairseq.features.sources import poses
 from support.commands import SHARED, needs_shared, slt
@@ -129,18 +130,28 @@ def test_world_landmarks_do_not_move_with_a_step_sideways(tmp_path):
     assert read(path, extractor="pose").shape == (3, 12)  # as models of release 0.1 take it
 
 
-def test_a_file_is_read_once_for_all_its_spans(tmp_path, monkeypatch):
+@pytest.fixture
+def parsed(monkeypatch):
+    """The .pose files that were read, in order."""
+    paths = []
+    parse = poses.PoseFile.poses
+
+    def noting(source):
+        paths.append(source.path)
+        return parse(source)
+
+    monkeypatch.setattr(poses.PoseFile, "poses", noting)
+    return paths
+
+
+def test_a_file_is_read_once_for_all_its_spans(tmp_path, parsed):
     paths = [write_pose(tmp_path / f"{name}.pose", signer(range(100))) for name in "ab"]
     reader = reader_for(paths[0])
-    reads = []
-    parse = poses.PoseFile.poses
-    monkeypatch.setattr(
-        poses.PoseFile, "poses", lambda file: reads.append(file.path) or parse(file)
-    )
+    parsed.clear()
     for second in range(4):
         for path in paths:
             assert reader.read(path, Span(second, second + 1))[0, 4] == 25 * second
-    assert reads == paths
+    assert parsed == paths
 
 
 @needs_shared
@@ -172,3 +183,13 @@ def test_layouts_must_match(tmp_path):
     (tmp_path / "cut.pose").write_bytes(content[:200_000])
     with pytest.raises(InputError, match=r"not a whole \.pose file"):
         read(tmp_path / "cut.pose")
+
+
+def test_rows_that_jump_between_large_files_read_each_only_a_few_times(tmp_path, parsed, monkeypatch):
+    monkeypatch.setattr(kept_recordings, "_MOST_BYTES", 0)
+    paths = [write_pose(tmp_path / f"{start}.pose", signer(range(start, 300))) for start in (0, 7)]
+    reader = reader_for(paths[0])
+    for second in range(10):
+        for path in paths:
+            assert reader.read(path, Span(second, second + 1))[0, 4] == 25 * second + int(path.stem)
+    assert parsed.count(paths[1]) == 4

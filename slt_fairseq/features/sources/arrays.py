@@ -77,9 +77,9 @@ class _ArrayFile(FeatureSource):
 @register_source("npy")
 class NpyFile(_ArrayFile):
     endings = (".npy",)
+    is_mapped = True
 
     def _content(self) -> np.ndarray:
-        """Only mapped, so that a span of a long recording costs little."""
         return np.lib.format.open_memmap(self.path, mode="r")
 
 

@@ -32,6 +32,7 @@ class Source:
 
 class FeatureSource(Source, ABC):
     kind = "features"
+    is_mapped: ClassVar[bool] = False  # whether `array` costs nothing until it is read
 
     @abstractmethod
     def array(self) -> np.ndarray:

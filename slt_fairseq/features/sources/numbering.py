@@ -29,7 +29,7 @@ def numbered_frames(source: Source) -> dict[int, Path]:
 
 def choose_view(names: Collection[str], view: str | None) -> str:
     """The only camera of a recording, or the one whose name has `view` in it."""
-    if len(names) == 1:
+    if len(names) == 1 and view is None:
         return next(iter(names))
     if view in names:
         return str(view)
@@ -42,7 +42,8 @@ def choose_view(names: Collection[str], view: str | None) -> str:
     advice = "Choose one with --view and a part of its name."
     if view is not None:
         advice = f"--view {view} fits {len(matching)} of them, and must fit one."
-    raise InputError(f"this holds {len(names)} cameras or series of frames: {shown}. {advice}")
+    held = "one camera" if len(names) == 1 else f"{len(names)} cameras or series of frames"
+    raise InputError(f"this holds {held}: {shown}. {advice}")
 
 
 def _unnumbered_notice(files: Sequence[Path]) -> list[str]:

@@ -24,6 +24,7 @@ VIDEO_ENDINGS = (
     *(".3gp", ".3g2", ".f4v", ".divx", ".ogg", ".rm", ".nut", ".y4m", ".h264", ".hevc", ".mjpeg"),
 )
 _IN_DECODING_ORDER = ("avi", "asf")  # containers that store no times of presentation
+_MISTIMED_AFTER_A_SEEK = ("mpeg", "mpegvideo")  # they stamp only some frames
 # Not playlists, which would open other files. The last few hold sound, and get a clearer error.
 _CONTAINERS = (
     "mov,matroska,avi,asf,mpeg,mpegts,mpegvideo,flv,ogg,gif,mxf,dv,rm,nut,ivf,yuv4mpegpipe,"
@@ -132,7 +133,8 @@ class _Decoder:
 
     def frames(self, start: float) -> Iterator[tuple[Any, float]]:
         """Each frame with its time, from about the key frame before `start`."""
-        frames = self._decoded()
+        packets = self._packets()
+        frames = _decoded(packets)
         first = next(frames, None)
         if first is None:
             raise InputError("the video is truncated: it has no frames.")
@@ -140,10 +142,7 @@ class _Decoder:
         time = self._delay(first)
         origin = (first_stamp or 0.0) - time
         if start > time and first_stamp is not None:
-            self._container.seek(
-                int((origin + start) / self._stream.time_base), stream=self._stream
-            )
-            frames = self._decoded()
+            frames = _decoded(self._skipped_to(origin + start, packets))
             first = next((frame for frame in frames if frame.key_frame), None)
             stamp = None if first is None else self._stamp(first)
             if stamp is None:
@@ -167,13 +166,29 @@ class _Decoder:
             return np.asarray(picture)
         return _transformed(picture, np.frombuffer(matrix, np.int32).reshape(3, 3))
 
-    def _decoded(self) -> Iterator[Any]:
+    def _packets(self) -> Iterator[Any]:
         for packet in self._container.demux():
             if packet.dts is not None:
                 end = float((packet.dts + (packet.duration or 0)) * packet.time_base)
                 self._reached = max(self._reached, end)
             if packet.stream.index == self._stream.index:
-                yield from packet.decode()
+                yield packet
+
+    def _skipped_to(self, seconds: float, packets: Iterator[Any]) -> Iterator[Any]:
+        """The packets from about the key frame before this moment."""
+        stamp = int(seconds / self._stream.time_base)
+        if self._container.format.name not in _MISTIMED_AFTER_A_SEEK:
+            self._container.seek(stamp, stream=self._stream)
+            return self._packets()
+        self._stream.codec_context.flush_buffers()
+        since_key_frame: list[Any] = []
+        for packet in packets:
+            if packet.is_keyframe:
+                since_key_frame.clear()
+            since_key_frame.append(packet)
+            if packet.dts is not None and packet.dts >= stamp:
+                break
+        return chain(since_key_frame, packets)
 
     def _stamp(self, frame: Any) -> float | None:
         stamp = frame.dts if self._container.format.name in _IN_DECODING_ORDER else frame.pts
@@ -184,6 +199,8 @@ class _Decoder:
 
         In whole frames, since a moment between two frames' times shows the later one in ffmpeg.
         """
+        if self._container.start_time is None:  # a bare stream, which has no container
+            return 0.0
         begins = float((self._stream.start_time or 0) * self._stream.time_base)
         if first is not None and self._container.format.name not in _IN_DECODING_ORDER:
             begins = first.time or 0.0
@@ -213,6 +230,11 @@ class _Decoder:
             raise InputError(
                 f"the video is truncated: it stops at {end:.1f} s of {declared:.1f} s."
             )
+
+
+def _decoded(packets: Iterator[Any]) -> Iterator[Any]:
+    for packet in packets:
+        yield from packet.decode()
 
 
 def _transformed(picture: np.ndarray, matrix: np.ndarray) -> np.ndarray:
