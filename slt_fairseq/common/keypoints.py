@@ -72,13 +72,13 @@ def openpose(dims: int = 2) -> PointLayout:
 
 
 def wholebody(dims: int = 2) -> PointLayout:
-    """COCO-WholeBody's 133 points, which mmpose, RTMPose and Uni-Sign use. The body has the feet."""
+    """COCO-WholeBody's 133 points, which mmpose and Uni-Sign use. The body has the feet."""
     counts = {"body": 23, "face": 68, "left_hand": 21, "right_hand": 21}
     return layout_of_parts("wholebody", counts, dims, shoulders=(5, 6))
 
 
 def layout_of_shape(points: int, dims: int) -> PointLayout:
-    """The layout of a bare array. Only 133 points tell their order: tools disagree on the others."""
+    """The layout of a bare array. Only 133 points tell their order; tools disagree on others."""
     if points == wholebody().points:
         return wholebody(dims)
     return PointLayout("unknown", points, dims)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from slt_fairseq.common.errors import InputError
-from slt_fairseq.features.extractor import Extractor
+from slt_fairseq.features.extractor_spec import ExtractorSpec
 from slt_fairseq.features.frames import FeatureSpec
 from slt_fairseq.text.tokenizer import Normalizer, Tokenizer, Vocabulary
 
@@ -90,8 +90,8 @@ class Description:
                 f"but the corpus has {theirs.points or 'other features'}."
             )
         if ours.extractor and theirs.extractor:
-            made_by = Extractor.from_plain(theirs.extractor)
-            Extractor.from_plain(ours.extractor).require_same(made_by, "it was trained on")
+            made_by = ExtractorSpec.from_plain(theirs.extractor)
+            ExtractorSpec.from_plain(ours.extractor).require_same(made_by, "it was trained on")
 
     def require_same_frames(self, corpus: "Description") -> None:
         """Refuse a corpus whose frames or frame rate are not this model's."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.options import flag
-from slt_fairseq.features.extractor import Extractor
+from slt_fairseq.features.extractor_spec import ExtractorSpec
 from slt_fairseq.features.extractors import FeatureExtractor, choose_extractor
 from slt_fairseq.features.frames import FeatureSpec, Span, as_array, check_timing, checked_frames
 from slt_fairseq.features.options import ExtractOptions
@@ -51,7 +51,11 @@ class CorpusReader(ClipReader):
     expected_by = "the other clips come from"
 
     def __init__(
-        self, frame_ms: float, lag_ms: float, extractor: Extractor | None, settings: CorpusSettings
+        self,
+        frame_ms: float,
+        lag_ms: float,
+        extractor: ExtractorSpec | None,
+        settings: CorpusSettings,
     ) -> None:
         points = extractor.points if extractor else None
         super().__init__(frame_ms, lag_ms, extractor, settings, points=points)
@@ -143,12 +147,12 @@ class CorpusReader(ClipReader):
     def _tell(self, name: str, notices: set[str]) -> None:
         self._remarks.add(name, notices)
 
-    def _check_origin(self, source: Source, made_by: Extractor) -> None:
+    def _check_origin(self, source: Source, made_by: ExtractorSpec) -> None:
         super()._check_origin(source, made_by)
         if self.extractor is not None and made_by.crop != self.extractor.crop:
             source.notices.add("its --crop is not the first clip's, which a model will use.")
 
-    def _takes_for_ready_made(self, made_by: Extractor) -> bool:
+    def _takes_for_ready_made(self, made_by: ExtractorSpec) -> bool:
         return False
 
 
@@ -194,7 +198,7 @@ def _of_recordings(example: Source, settings: CorpusSettings) -> CorpusReader:
 
 
 def _of_ready_made(
-    example: Source | None, made_by: Extractor | None, settings: CorpusSettings
+    example: Source | None, made_by: ExtractorSpec | None, settings: CorpusSettings
 ) -> CorpusReader:
     given = [flag(name) for name in _ONLY_FOR_EXTRACTION if getattr(settings, name) is not None]
     if made_by is not None and settings.frame_encoder:  # for any videos among the clips

@@ -12,7 +12,7 @@ from typing import Any
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.files import claimed
 from slt_fairseq.features.corpus import CorpusReader, CorpusSettings
-from slt_fairseq.features.extractor import Extractor
+from slt_fairseq.features.extractor_spec import ExtractorSpec
 from slt_fairseq.features.extractors import FeatureExtractor, choose_extractor
 from slt_fairseq.features.feature_file import FeatureFile
 from slt_fairseq.features.origin import NOTE, find_note, write_note
@@ -178,7 +178,7 @@ def _choose(sources: dict[Path, Path], settings: CorpusSettings) -> FeatureExtra
     raise failures[0]
 
 
-def _note_in(folder: Path, spec: Extractor) -> None:
+def _note_in(folder: Path, spec: ExtractorSpec) -> None:
     """Record how this folder's features are made, or check that they still are."""
     with claimed(folder / NOTE, wait=True):
         note = find_note(folder)

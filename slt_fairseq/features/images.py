@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from slt_fairseq.common.errors import InputError, first_line, require_extra
-from slt_fairseq.features.extractor import Crop
+from slt_fairseq.features.extractor_spec import Crop
 
 IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
 MAX_SIDE = 8192  # pixels

@@ -1,4 +1,4 @@
-"""Keeping recordings open. Reading one whole for each of its spans would cost its length squared."""
+"""Keeping recordings open. Reading one whole for each span would cost its length squared."""
 
 import tempfile
 from collections import Counter, OrderedDict

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import TypeVar
 
 from slt_fairseq.common.errors import InputError
-from slt_fairseq.features.extractor import MAX_FPS, Crop, check_crop
+from slt_fairseq.features.extractor_spec import MAX_FPS, Crop, check_crop
 
 Options = TypeVar("Options", bound="ReadOptions")
 

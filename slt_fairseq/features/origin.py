@@ -20,7 +20,7 @@ import numpy as np
 
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.files import read_text, staged, write_lines
-from slt_fairseq.features.extractor import Extractor
+from slt_fairseq.features.extractor_spec import ExtractorSpec
 from slt_fairseq.features.options import ReadOptions
 
 logger = logging.getLogger(__name__)
@@ -36,13 +36,13 @@ _DAMAGE = (ValueError, TypeError, KeyError)
 class Origin:
     """All that decides a file's features."""
 
-    extractor: Extractor
+    extractor: ExtractorSpec
     digest: str  # of the recording's content
     reading: dict[str, Any]  # the options that it was read with
     notices: frozenset[str] = field(default=frozenset(), compare=False)
 
     @classmethod
-    def of(cls, extractor: Extractor, digest: str, options: ReadOptions) -> "Origin":
+    def of(cls, extractor: ExtractorSpec, digest: str, options: ReadOptions) -> "Origin":
         reading = {name: getattr(options, name) for name in ("source_fps", "view", "person")}
         return cls(extractor, digest, reading)
 
@@ -92,13 +92,13 @@ def read_origin(path: Path) -> Origin | None:
         text = file.read(length)
     try:
         plain = json.loads(text)
-        extractor = Extractor.from_plain(plain["extractor"])
+        extractor = ExtractorSpec.from_plain(plain["extractor"])
         return Origin(extractor, plain["digest"], plain["reading"], frozenset(plain["notices"]))
     except _DAMAGE:
         raise InputError("the file's record of its origin is damaged. Extract it again.") from None
 
 
-def extractor_of(features: Path) -> Extractor | None:
+def extractor_of(features: Path) -> ExtractorSpec | None:
     """How a file of features was made, if that can be known."""
     origin = read_origin(features)
     if origin is not None:
@@ -111,21 +111,21 @@ def extractor_of(features: Path) -> Extractor | None:
     return None
 
 
-def write_note(folder: Path, extractor: Extractor) -> None:
+def write_note(folder: Path, extractor: ExtractorSpec) -> None:
     write_lines(folder / NOTE, [json.dumps(extractor.to_plain(), indent=1)])
 
 
-def find_note(folder: Path) -> Extractor | None:
+def find_note(folder: Path) -> ExtractorSpec | None:
     """What `slt extract` recorded about the files in this folder."""
     note = folder / NOTE
     return _read_note(note, _stamp(note)) if note.exists() else None
 
 
 @lru_cache(maxsize=64)
-def _read_note(path: Path, stamp: str) -> Extractor:
+def _read_note(path: Path, stamp: str) -> ExtractorSpec:
     text = read_text(path)
     try:
-        return Extractor.from_plain(json.loads(text))
+        return ExtractorSpec.from_plain(json.loads(text))
     except _DAMAGE:
         raise InputError(f"{path} is damaged.") from None
 
@@ -187,7 +187,8 @@ def require_fresh(features: Path) -> None:
             )
     if is_stale:
         raise InputError(
-            f"{recording} has changed since these features were made. Run `slt extract` on it again."
+            f"{recording} has changed since these features were made. "
+            "Run `slt extract` on it again."
         )
 
 

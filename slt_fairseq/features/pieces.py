@@ -1,4 +1,4 @@
-"""Keeping a video's features on disk in pieces, which any core can make and which outlast a kill."""
+"""A video's features on disk in pieces, which any core can make and which outlast a kill."""
 
 from collections.abc import Iterator
 from dataclasses import replace

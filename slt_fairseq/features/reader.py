@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,7 +13,7 @@ import numpy as np
 
 from slt_fairseq.common.errors import InputError, located
 from slt_fairseq.common.keypoints import PointLayout
-from slt_fairseq.features.extractor import Extractor
+from slt_fairseq.features.extractor_spec import ExtractorSpec
 from slt_fairseq.features.extractors import (
     EXTRACTORS,
     FeatureExtractor,
@@ -22,7 +21,7 @@ from slt_fairseq.features.extractors import (
     PoseExtractor,
 )
 from slt_fairseq.features.extractors.choosing import unheeded_flags
-from slt_fairseq.features.frames import MAX_FRAMES, FeatureSpec, Span, as_array, checked_frames
+from slt_fairseq.features.frames import FeatureSpec, Span, as_array, checked_frames
 from slt_fairseq.features.kept_recordings import KeptRecordings
 from slt_fairseq.features.options import ReadOptions
 from slt_fairseq.features.origin import extractor_of, read_origin, require_fresh
@@ -69,7 +68,7 @@ class ClipReader:
         self,
         frame_ms: float,
         lag_ms: float,
-        extractor: Extractor | None,
+        extractor: ExtractorSpec | None,
         options: ReadOptions,
         width: int | None = None,
         points: PointLayout | None = None,
@@ -89,7 +88,7 @@ class ClipReader:
     def of_model(features: FeatureSpec, options: ReadOptions | None = None) -> "ClipReader":
         """A reader that gives what a model was trained on."""
         options = options or ReadOptions()
-        extractor = Extractor.from_plain(features.extractor) if features.extractor else None
+        extractor = ExtractorSpec.from_plain(features.extractor) if features.extractor else None
         kind = EXTRACTORS.get(extractor.kind, PictureExtractor) if extractor else PoseExtractor
         for flag in unheeded_flags(kind, options):
             logger.warning("%s does not apply to this model's features, and is not used.", flag)
@@ -185,7 +184,7 @@ class ClipReader:
             return self.open(path)
         return self._kept.get(path, self.open)
 
-    def _check_origin(self, source: Source, made_by: Extractor) -> None:
+    def _check_origin(self, source: Source, made_by: ExtractorSpec) -> None:
         if self.extractor is not None:
             self.extractor.require_same(made_by, self.expected_by)
         elif not self._takes_for_ready_made(made_by):
@@ -198,7 +197,7 @@ class ClipReader:
         if origin is not None:
             source.notices.update(origin.notices)
 
-    def _takes_for_ready_made(self, made_by: Extractor) -> bool:
+    def _takes_for_ready_made(self, made_by: ExtractorSpec) -> bool:
         return made_by.frame_ms == self.frame_ms
 
     def _extractor_for(self, kind: str) -> FeatureExtractor:

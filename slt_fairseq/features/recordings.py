@@ -8,8 +8,8 @@ from itertools import islice
 import numpy as np
 
 from slt_fairseq.common.errors import InputError
-from slt_fairseq.features.frames import MAX_FRAMES
 from slt_fairseq.features.extractors import PictureExtractor, PoseExtractor
+from slt_fairseq.features.frames import MAX_FRAMES
 from slt_fairseq.features.resampling import resampled
 from slt_fairseq.features.sources import PictureSource, PoseSource
 from slt_fairseq.features.stream import FeatureStream

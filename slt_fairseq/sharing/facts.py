@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from slt_fairseq.features.extractor import Extractor
+from slt_fairseq.features.extractor_spec import ExtractorSpec
 from slt_fairseq.features.frames import FeatureSpec
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def _input(features: FeatureSpec) -> str:
     content = features.points or f"{features.width} values a frame"
     origin = "ready-made"
     if features.extractor:
-        origin = f"made by {Extractor.from_plain(features.extractor)}"
+        origin = f"made by {ExtractorSpec.from_plain(features.extractor)}"
     return f"{content}, {features.frame_ms:g} ms a frame, {origin}"
 
 

@@ -185,11 +185,13 @@ def test_layouts_must_match(tmp_path):
         read(tmp_path / "cut.pose")
 
 
-def test_rows_that_jump_between_large_files_read_each_only_a_few_times(tmp_path, parsed, monkeypatch):
+def test_rows_that_jump_between_large_files_read_each_only_a_few_times(
+    tmp_path, parsed, monkeypatch
+):
     monkeypatch.setattr(kept_recordings, "_MOST_BYTES", 0)
     paths = [write_pose(tmp_path / f"{start}.pose", signer(range(start, 300))) for start in (0, 7)]
     reader = reader_for(paths[0])
     for second in range(10):
         for path in paths:
             assert reader.read(path, Span(second, second + 1))[0, 4] == 25 * second + int(path.stem)
-    assert parsed.count(paths[1]) == 4
+    assert len(parsed) <= 9  # of 21 without the scratch file

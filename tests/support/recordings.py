@@ -58,7 +58,7 @@ def write_openpose(folder, frames, name="clip_{:012}_keypoints.json"):
 
 
 def write_pose(path, points, components=("POSE_LANDMARKS",), fps=25):
-    """points: (frames, people, points, 3), NaN if missing. A component has shoulders and a wrist."""
+    """points: (frames, people, points, 3), NaN if missing. Each component is like `signer`."""
     from pose_format import Pose
     from pose_format.numpy import NumPyPoseBody
     from pose_format.pose_header import PoseHeader, PoseHeaderComponent, PoseHeaderDimensions

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from slt_fairseq.common.registry import Registry
-from slt_fairseq.features.extractor import Extractor
+from slt_fairseq.features.extractor_spec import ExtractorSpec
 from slt_fairseq.features.images import cropped, squeezed
 from slt_fairseq.features.options import ReadOptions
 from slt_fairseq.features.sources import PictureSource, Poses, Source
@@ -24,7 +24,7 @@ class FeatureExtractor:
     flags: ClassVar[tuple[str, ...]] = ()  # the options that it heeds, besides those in `defaults`
     options: Mapping[str, Any] = {}  # its own, which --extractor NAME:KEY=VALUE sets
 
-    def __init__(self, spec: Extractor, reading: ReadOptions) -> None:
+    def __init__(self, spec: ExtractorSpec, reading: ReadOptions) -> None:
         self.spec = spec
         self.reading = reading
         self.options = {**self.options, **spec.settings}
@@ -46,7 +46,7 @@ class PoseExtractor(FeatureExtractor, ABC):
     def frames(self, poses: Poses) -> np.ndarray:
         """(frames, width), one for each of the poses' frames. None may depend on a later one."""
 
-    def spec_of(self, poses: Poses) -> Extractor:
+    def spec_of(self, poses: Poses) -> ExtractorSpec:
         """`spec` as it would be for these poses, which tells whether they fit."""
         return self.spec
 

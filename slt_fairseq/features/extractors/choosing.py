@@ -5,7 +5,7 @@ from typing import Any
 
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.options import flag
-from slt_fairseq.features.extractor import Extractor
+from slt_fairseq.features.extractor_spec import ExtractorSpec
 from slt_fairseq.features.extractors.base import EXTRACTORS, FeatureExtractor
 from slt_fairseq.features.extractors.encoders import is_program
 from slt_fairseq.features.options import ExtractOptions, ReadOptions
@@ -19,7 +19,7 @@ _OPTIONAL = (*_NUMBERS, "frame_encoder", "crop", "person")
 def choose_extractor(
     example: Source,
     options: ExtractOptions,
-    earlier: Extractor | None = None,
+    earlier: ExtractorSpec | None = None,
     frame_ms: float | None = None,
 ) -> FeatureExtractor:
     """The extractor for recordings like `example`.
@@ -49,7 +49,7 @@ def choose_extractor(
             values[key] = getattr(options, key)
     if options.extractor or "settings" not in values:
         values["settings"] = dict(kind.options)
-    spec = Extractor(name, crop=options.crop, **values)
+    spec = ExtractorSpec(name, crop=options.crop, **values)
     if frame_ms is not None:
         spec = replace(spec, fps=1000 * spec.stride / frame_ms)
     extractor = kind(spec, options)
@@ -62,7 +62,7 @@ def unheeded_flags(kind: type[FeatureExtractor], options: ReadOptions) -> list[s
     return [flag(name) for name in given if name not in (*kind.defaults, *kind.flags)]
 
 
-def _name(example: Source, options: ExtractOptions, earlier: Extractor | None) -> str:
+def _name(example: Source, options: ExtractOptions, earlier: ExtractorSpec | None) -> str:
     if options.frame_encoder:
         return "clips" if is_program(options.frame_encoder) else "frames"
     if earlier is not None and EXTRACTORS[earlier.kind].takes == example.kind:

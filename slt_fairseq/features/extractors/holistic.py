@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from slt_fairseq.features.extractor import Extractor
+from slt_fairseq.features.extractor_spec import ExtractorSpec
 from slt_fairseq.features.extractors.base import PictureExtractor, Windows, register_extractor
 from slt_fairseq.features.extractors.holistic_graphs import LAYOUT, Landmarker, Person
 from slt_fairseq.features.extractors.mediapipe_runtime import VERSION
@@ -42,7 +42,7 @@ class Holistic(PictureExtractor):
     flags = ("crop", "person")
     square_pixels = True
 
-    def __init__(self, spec: Extractor, reading: ReadOptions) -> None:
+    def __init__(self, spec: ExtractorSpec, reading: ReadOptions) -> None:
         super().__init__(spec, reading)
         self._places: np.ndarray | None = None  # (people, 2); the signer's comes first
         self._openings: WeakKeyDictionary[PictureSource, _Opening] = WeakKeyDictionary()

@@ -31,7 +31,8 @@ def framework() -> Any:
     installed = importlib.metadata.version("mediapipe")
     if installed != VERSION:
         raise InputError(
-            f"this needs mediapipe {VERSION}, not {installed}. Run: pip install mediapipe=={VERSION}"
+            f"this needs mediapipe {VERSION}, not {installed}. "
+            f"Run: pip install mediapipe=={VERSION}"
         )
     for message in ("detection", "landmark"):  # packets can only be read as known messages
         importlib.import_module(f"mediapipe.framework.formats.{message}_pb2")

@@ -100,7 +100,8 @@ class ImageModel(PictureNetwork):
             if self._arguments or "interpolate_pos_encoding" not in parameters:
                 raise InputError(
                     f"the frame encoder {self.name} does not take single pictures of "
-                    f"{len(windows[0][0])} pixels ({first_line(error)}). Its own --size is {self.size}."
+                    f"{len(windows[0][0])} pixels ({first_line(error)}). "
+                    f"Its own --size is {self.size}."
                 ) from None
         self._arguments = {"interpolate_pos_encoding": True}
         return self._first_features(windows)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from slt_fairseq.common.errors import InputError, located
-from slt_fairseq.features.extractor import Extractor
+from slt_fairseq.features.extractor_spec import ExtractorSpec
 from slt_fairseq.features.extractors.base import PoseExtractor, register_extractor
 from slt_fairseq.features.sources import Poses, PoseSource, Source
 
@@ -22,7 +22,7 @@ class Points(PoseExtractor):
         if poses.had_depth:
             self.notices.add("depth is left out, since tools disagree on its unit.")
 
-    def spec_of(self, poses: Poses) -> Extractor:
+    def spec_of(self, poses: Poses) -> ExtractorSpec:
         counts = poses.components.items()
         in_picture = {name: count for name, count in counts if "WORLD" not in name.upper()}
         return replace(self.spec, identity=_described(in_picture), points=poses.layout)
@@ -40,7 +40,7 @@ class PlainValues(PoseExtractor):
     def complete(self, example: Source) -> None:
         self.spec = self.spec_of(_poses_of(example))
 
-    def spec_of(self, poses: Poses) -> Extractor:
+    def spec_of(self, poses: Poses) -> ExtractorSpec:
         return replace(self.spec, identity=_described(poses.components))
 
     def frames(self, poses: Poses) -> np.ndarray:

@@ -92,7 +92,7 @@ def dims_by_gaps(frames: np.ndarray) -> list[int]:
 
 
 def read_point_table(path: Path) -> np.ndarray:
-    """A CSV with a row a frame. A header must name x, y and perhaps z for one point after another."""
+    """A CSV with a row a frame. A header must name x, y and perhaps z, point after point."""
     text = read_text(path)
     delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
     try:

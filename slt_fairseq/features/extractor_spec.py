@@ -13,7 +13,7 @@ Crop = tuple[float, float, float, float]  # left, top, right, bottom, as shares 
 
 
 @dataclass(frozen=True)
-class Extractor:
+class ExtractorSpec:
     """An extractor's name and all its settings."""
 
     kind: str  # the name under which the extractor is registered
@@ -47,7 +47,7 @@ class Extractor:
     def lag_ms(self) -> float:
         return round(1000 * (self.window - self.stride) / self.fps, 6)
 
-    def require_same(self, other: "Extractor", expected_by: str) -> None:
+    def require_same(self, other: "ExtractorSpec", expected_by: str) -> None:
         """Where the encoder is kept, and where the signer stands, may differ."""
         if replace(other, encoder=self.encoder, crop=self.crop) != self:
             raise InputError(f"these features come from {other}, but {expected_by} {self}.")
@@ -86,7 +86,7 @@ class Extractor:
         return plain
 
     @classmethod
-    def from_plain(cls, plain: Mapping[str, Any]) -> "Extractor":
+    def from_plain(cls, plain: Mapping[str, Any]) -> "ExtractorSpec":
         crop = tuple(plain["crop"]) if plain["crop"] else None
         points = PointLayout.from_plain(plain["points"]) if "points" in plain else None
         return cls(**{**plain, "crop": crop, "points": points})
