@@ -1,12 +1,14 @@
 """Rules for translating glosses into text."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from slt_fairseq.training.profile import Profile
 from slt_fairseq.training.rules.choice import Choice
 
 BATCH_SIZE = 64  # as in the fragment
-MOST_CPU_UPDATES = 6000
+PASSES = 26
+MOST_CPU_UPDATES = 5000
 
 
 def choices(profile: Profile) -> Iterator[Choice]:
@@ -14,11 +16,14 @@ def choices(profile: Profile) -> Iterator[Choice]:
         "The source is glosses, so a Transformer with self-attention and R-Drop reads them.",
         "input/glosses",
     )
-    for_small_corpus = min(1000, profile.updates_for(300, BATCH_SIZE))
-    updates = max(profile.updates_for(25, BATCH_SIZE), for_small_corpus)
+    # Several signers' takes of one sentence have the same glosses, and so teach nothing new.
+    distinct = replace(profile, clips=profile.distinct_texts)
+    for_small_corpus = min(1000, distinct.updates_for(300, BATCH_SIZE))
+    updates = max(distinct.updates_for(PASSES, BATCH_SIZE), for_small_corpus)
     if not profile.has_gpu:
         updates = min(updates, MOST_CPU_UPDATES)
     yield Choice(
-        f"There are {profile.clips:,} training sentences, so training takes {updates:,} updates.",
+        f"There are {distinct.clips:,} different training sentences, "
+        f"so training takes {updates:,} updates.",
         settings={"optimization.max_update": updates},
     )
