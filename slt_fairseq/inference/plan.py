@@ -114,7 +114,7 @@ def _stored_policy(spec: ModelSpec) -> str:
 def _require_one_simultaneous(networks: Sequence[Network], settings: Settings) -> None:
     if not all(isinstance(network, SimultaneousNetwork) for network in networks):
         raise InputError(
-            "--waitk and --policy need a simultaneous model such as simulslt, "
+            "--waitk or --policy needs a simultaneous model such as simulslt, "
             "but this one reads whole clips."
         )
     if len(networks) > 1:

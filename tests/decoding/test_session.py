@@ -189,7 +189,8 @@ def test_an_early_end_of_sentence_is_tried_again_a_segment_later():
     model = networks.translator(True, segments="static", segment_ms=100)
     bonuses = iter([-1000, 1000, -1000, -1000, -1000])
     steer(model, EOS, lambda: next(bonuses))
-    assert times(model.stream(waitk=1).push(networks.clips([4])[0])) == [100, 300, 300, 400]
+    # The first word waits for the second frame, which shows that something moves.
+    assert times(model.stream(waitk=1).push(networks.clips([4])[0])) == [200, 300, 300, 400]
 
 
 def test_each_frame_is_encoded_once_a_pass_and_streams_share_the_products():
@@ -263,7 +264,7 @@ def test_a_refused_push_leaves_the_stream_usable():
         (False, {"waitk": 3}, "needs a simultaneous model"),
         (True, {"policy": "adaptive:0.3"}, "--change-head"),
         (True, {"policy": "psychic"}, "no policy 'psychic'"),
-        (True, {"policy": "waitk:3", "waitk": 3}, "not both"),
+        (True, {"policy": "waitk:3", "waitk": 3}, "only one of"),
         (True, {"waitk": 3, "endless": True}, "slt endless"),
     ],
 )
