@@ -9,12 +9,12 @@ from slt_fairseq.reports.tables import Cell
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1b1b1b; overflow-wrap: break-word }
 body { max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
-h1, h3 { overflow-wrap: anywhere }
+h1 { font-size: clamp(1.4rem, 5vw, 2rem) }
 .wide { overflow-x: auto; margin: 0.5rem 0 1.5rem }
 table { border-collapse: collapse }
 th, td { border-bottom: 1px solid #d5d5d5; padding: 0.3rem 0.7rem }
 th, td { text-align: left; vertical-align: top }
-td { max-width: 22rem }
+td:not(.number) { min-width: 5rem; max-width: 22rem }
 .number { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }
 figure { margin: 0 0 1.5rem }
 figcaption { color: #555; font-size: 0.9rem; max-width: 46rem }

@@ -86,9 +86,15 @@ class LiveSession:
         self._sentences.clear()
         if self._link.wants_draft:
             answer["draft"] = draft
-        if is_last and self._pictures and self._pictures.notices:
-            answer["notice"] = answers.as_sentences(self._pictures.notices)
+        if is_last and self._notices():
+            answer["notice"] = answers.as_sentences(self._notices())
         return answer | answers.sighting(frames, self._features.points)
+
+    def _notices(self) -> set[str]:
+        notices = set(self._pictures.notices) if self._pictures else set()
+        if self._stream.notice:
+            notices.add(self._stream.notice)
+        return notices
 
     def _frames_in(self, message: str | bytes) -> np.ndarray:
         """Returns (frames, width), which the stream will take."""

@@ -136,6 +136,7 @@ async def _while_connected(connection: ServerConnection, conversation: Awaitable
     finally:
         talking.cancel()
         closing.cancel()
+        await asyncio.gather(talking, closing, return_exceptions=True)
 
 
 async def _refuse(

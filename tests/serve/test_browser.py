@@ -61,7 +61,8 @@ def browser(tmp_path_factory):
 
 @pytest.fixture
 def page(browser):
-    with browser.new_context(permissions=["camera", "clipboard-read"]) as context:
+    permissions = ["camera", "clipboard-read", "clipboard-write"]
+    with browser.new_context(permissions=permissions) as context:
         page = context.new_page()
         problems = []
         page.on("pageerror", lambda error: problems.append(error))

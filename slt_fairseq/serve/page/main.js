@@ -114,5 +114,7 @@ element("file").onchange = ({ target }) => {
   target.value = ""; // so that the same file can be chosen again
   if (file) start(element("choose"), (started) => translateFile(started, file));
 };
+// The second click of a double click lands on a disabled button, which would drop the focus.
+document.querySelector("header").onmousedown = (event) => event.preventDefault();
 element("stop").onclick = () => run.stop();
 offerToKeep(transcript, element("keeping"), element("kept"));

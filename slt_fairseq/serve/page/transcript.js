@@ -87,7 +87,8 @@ class Scroller {
       this.jumpToNewest();
       box.focus(); // the button is about to vanish
     };
-    new ResizeObserver(() => this.#fit()).observe(box.parentElement);
+    const observer = new ResizeObserver(([room]) => this.#fit(room.contentRect.height));
+    observer.observe(box.parentElement);
     setInterval(() => this.#step(), 100);
   }
 
@@ -105,9 +106,9 @@ class Scroller {
     return parseFloat(getComputedStyle(this.#box).lineHeight);
   }
 
-  #fit() {
-    const lines = Math.floor(this.#box.parentElement.clientHeight / this.#lineHeight);
-    this.#box.style.height = `${Math.max(lines, 1) * this.#lineHeight}px`;
+  #fit(height) {
+    const lines = Math.floor(height / this.#lineHeight) - 1; // the draft has one
+    this.#box.style.maxHeight = `${Math.max(lines, 1) * this.#lineHeight}px`;
     this.#shownAt = [];
     if (this.#follows) this.jumpToNewest();
   }
@@ -123,8 +124,7 @@ class Scroller {
     const now = performance.now();
     const lineHeight = this.#lineHeight;
     const first = Math.round(box.scrollTop / lineHeight);
-    const written = (box.lastChild?.offsetTop ?? 0) + (box.lastChild?.offsetHeight ?? 0);
-    const end = Math.round(Math.min(written, box.scrollTop + box.clientHeight) / lineHeight);
+    const end = box.lastChild ? first + Math.round(box.clientHeight / lineHeight) : 0;
     for (let line = first; line < end; line++) this.#shownAt[line] ??= now;
     const isRead = now - this.#shownAt[first] >= READING_MS;
     if (this.#follows && !isAtEnd && isRead && now - this.#scrolledAt >= SCROLL_MS) {
