@@ -67,9 +67,12 @@ def main() -> None:
             "latencies, as in --plot, need a simultaneous table and no --whole-sentence-beam."
         )
     experiments = Experiments(args)
+    leak_warnings = set()
     for row in rows:  # find a missing folder before the first training, not after it
         run = experiments.run_for(row, args.seeds[0], None)
-        PreparedFolder(run.data).split("test")
+        folder = PreparedFolder(run.data)
+        folder.split("test")
+        leak_warnings.add(folder.description.leak_warning)
 
     lines = []
     for row in rows:
@@ -79,6 +82,8 @@ def main() -> None:
     caption += "; published in brackets."
     if args.whole_sentence_beam:
         caption += " The beam revises words, so this is not simultaneous."
+    for warning in sorted(filter(None, leak_warnings)):
+        caption += f" {warning}"
     print(f"{caption}\n", file=sys.stderr)
     print(tables.render(["model", *map(str, table.columns)], lines, args.format))
     if args.plot:

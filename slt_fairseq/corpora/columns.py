@@ -105,7 +105,7 @@ def possible_time_columns(
     if named or recording_column is None:
         return named
     first_rows: dict[str, Mapping[str, str]] = {}
-    varying = set()
+    varying: set[str] = set()
     for row in rows:
         first = first_rows.setdefault(row[recording_column], row)
         varying.update(name for name in numeric if row[name] != first[name])

@@ -118,8 +118,8 @@ def _belongs_to_namesake(clip: Path, labels: Path) -> bool:
 class LabelFormat:
     """A reader of one format. Its fields are its options, and flags of `slt prepare`."""
 
-    summary: ClassVar[str]
-    example: ClassVar[str]  # the arguments of a typical command
+    summary: ClassVar[str] = ""
+    example: ClassVar[str] = ""  # the arguments of a typical command
     finds_clips: ClassVar[bool] = True  # false if the label files hold the features
     clips_lie_beside: ClassVar[bool] = False  # whether --clips may be left out
     names_own_files: ClassVar[bool] = False  # by its options, in place of --train and --dev

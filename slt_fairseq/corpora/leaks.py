@@ -139,7 +139,7 @@ def _overlapping(
 ) -> list[tuple[Clip, Clip]]:
     by_recording = defaultdict(list)
     for other in others:
-        if other.path in recordings:
+        if other.path and other.path in recordings:
             by_recording[recordings[other.path]].append(other)
     timelines = {recording: _Timeline(cut) for recording, cut in by_recording.items()}
     pairs = []

@@ -5,6 +5,8 @@ import openpyxl
 import pytest
 
 from slt_fairseq import InputError
+from slt_fairseq.corpora.clip import Clip
+from slt_fairseq.corpora.formats import LABEL_FORMATS, LabelFormat
 from slt_fairseq.corpora.labels import read_clips
 from support.commands import slt
 from support.corpora import cuts, ids, mark_of, marks
@@ -159,6 +161,19 @@ def test_one_run_lists_every_bad_row_and_one_flag_skips_them(lab):
     output = slt(*command, "--skip-bad").ok()
     assert all(place in output for place in places)
     assert "1 word tokens" in output
+
+
+def test_a_format_of_ones_own(lab, monkeypatch):
+    class Lines(LabelFormat):
+        def read(self, path, reading):
+            for number, line in enumerate(path.read_text().splitlines(), 1):
+                name, text = line.split(maxsplit=1)
+                yield Clip(f"{path}, line {number}", name, text, reading.locate(path, name))
+
+    monkeypatch.setitem(LABEL_FORMATS, "lines", Lines)
+    split = lab.split(lab.write("t.txt", "talk good morning"), "lines", clips=lab.folder)
+    assert split.texts == ["good morning"]
+    assert marks(split) == [mark_of("talk")]
 
 
 def test_labels_can_be_read_alone(lab):

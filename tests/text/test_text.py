@@ -21,7 +21,8 @@ def test_text_survives_tokens_and_words_are_never_revised(kind, words):
     text = " ".join(words)
     tokenizer = fit_tokenizer([text, "plain english words to learn from"], Normalizer(), kind, 60)
     tokens = tokenizer.encode(text)
-    assert tokens.count(EOS) == 1 and tokenizer.decode(tokens) == tokenizer.normalize(text)
+    assert tokens.count(EOS) == 1
+    assert tokenizer.decode(tokens) == tokenizer.normalize(text)
     final = tokenizer.whole_words(tokens, ended=True)
     for count in range(len(tokens)):
         so_far = tokenizer.whole_words(tokens[:count], ended=False)
@@ -34,17 +35,14 @@ def test_chinese_gets_characters():
     assert "".join(tokenizer.whole_words(tokenizer.encode(CHINESE[1]), ended=False)) == CHINESE[1]
     with pytest.raises(InputError, match="without spaces"):
         fit_tokenizer(CHINESE, Normalizer(), "word")
-    assert fit_tokenizer(["他 今年 四 岁"], Normalizer(), "word").pieces("他 今年") == [
-        "他",
-        "今年",
-    ]
+    segmented = fit_tokenizer(["他 今年 四 岁"], Normalizer(), "word")
+    assert segmented.pieces("他 今年") == ["他", "今年"]
 
 
 def test_a_given_sentencepiece_model_is_used_as_it_is():
     first = fit_tokenizer(["the weather the feather"], Normalizer(), "bpe", 20)
-    assert fit_tokenizer(["heat"], Normalizer(), None, bpe_model=first.sentencepiece).pieces(
-        "the"
-    ) == first.pieces("the")
+    second = fit_tokenizer(["heat"], Normalizer(), None, bpe_model=first.sentencepiece)
+    assert second.pieces("the") == first.pieces("the")
     with pytest.raises(InputError, match="not a SentencePiece model"):
         fit_tokenizer(["heat"], Normalizer(), None, bpe_model=b"junk")
 
@@ -56,7 +54,8 @@ def test_normalisation():
 
 
 def test_vectors_prefer_the_exact_case(tmp_path):
-    (path := tmp_path / "v.vec").write_text("4 2\nRegen 1 1 \nregen 2 2\nREGEN 9 9\nSonne 3 3\n")
+    path = tmp_path / "v.vec"
+    path.write_text("4 2\nRegen 1 1 \nregen 2 2\nREGEN 9 9\nSonne 3 3\n")
     table = read_vectors(path, Vocabulary(("regen", "sonne", "4")))
     np.testing.assert_array_equal(table[4:], [[2, 2], [3, 3], [np.nan, np.nan]])
     path.write_text("regen 1 1\nsonne 1\n")
