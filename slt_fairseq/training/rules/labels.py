@@ -9,7 +9,7 @@ SHORTEST_FOR_BLEU = 6  # words; BLEU-4 counts runs of four, and short sentences 
 
 
 def choices(profile: Profile) -> Iterator[Choice]:
-    if profile.text_is_glosses or profile.mean_words < SHORTEST_FOR_BLEU:
+    if _is_sign_by_sign(profile):
         yield Choice(
             "The texts are short or name the signs, so dev is scored by word error rate.",
             settings={"checkpoint.best_checkpoint_metric": "wer"},
@@ -22,15 +22,19 @@ def choices(profile: Profile) -> Iterator[Choice]:
     yield _knowledge_transfer(profile)
 
 
+def _is_sign_by_sign(profile: Profile) -> bool:
+    return profile.text_is_glosses or profile.mean_words < SHORTEST_FOR_BLEU
+
+
 def _knowledge_transfer(profile: Profile) -> Choice:
     if not profile.has_sentence_embeddings:
         return Choice(
             "The folder has no sentence embeddings, so there is no knowledge transfer.",
             settings={"criterion.kt_weight": 0},
         )
-    if profile.text_is_glosses:
+    if _is_sign_by_sign(profile):
         return Choice(
-            "Sentence embeddings say little about glosses, so there is no knowledge transfer.",
+            "Sentence embeddings say little about such texts, so there is no knowledge transfer.",
             settings={"criterion.kt_weight": 0},
         )
     return Choice(
