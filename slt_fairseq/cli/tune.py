@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--ctc-weights",
         type=comma_separated(float),
         metavar="W,W,…",
-        help="in order of preference (default: 0.5,0.3,0.7,0.1,0 if the CTC head spells the text)",
+        help="in order of preference (default: 0.3,0.5,0.7,0.1,0 if the CTC head spells the text)",
     )
     streams = parser.add_mutually_exclusive_group()
     streams.add_argument(

@@ -26,7 +26,7 @@ METRICS = ("bleu4", "rouge_l", "wer")
 # Each list begins with the value that is kept unless dev speaks against it.
 BEAMS = (5, 3, 10, 2, 1)
 LENPENS = (1.0, 2.0, 0.0, 3.0, 4.0, 5.0)
-CTC_WEIGHTS = (0.5, 0.3, 0.7, 0.1, 0.0)
+CTC_WEIGHTS = (0.3, 0.5, 0.7, 0.1, 0.0)
 WAITK_POLICIES = ("waitk:1", "waitk:2", "waitk:3", "waitk:5", "waitk:7")
 STABLE_POLICIES = ("stable:0.8", "stable:0.8,200", "stable:0.8,600", "stable:0.8,800")
 ADAPTIVE_POLICIES = ("adaptive:0.02", "adaptive:0.05", "adaptive:0.1", "adaptive:0.3")

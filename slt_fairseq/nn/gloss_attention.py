@@ -48,7 +48,7 @@ class GlossAttention(SelfAttention):
         return weighted_sum(torch.cat([on_low, on_high]).movedim(0, -1), v, neighbours)
 
     def _offsets(self, q: Tensor) -> Tensor:
-        """(batch, heads, frames, window), in float32 or wider whatever the precision of the rest."""
+        """(batch, heads, frames, window), in at least float32, whatever the rest runs in."""
         with full_precision(q):
             whole_query = at_least_float32(q.transpose(1, 2).flatten(2))
             weight = self.offsets.weight.to(whole_query.dtype)

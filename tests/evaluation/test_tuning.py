@@ -78,7 +78,7 @@ def test_sentences_known_by_heart_do_not_vote_the_ctc_head_out():
         return 8 if setting.ctc_weight else 0
 
     assert chosen(faults).ctc_weight == 0
-    assert chosen(faults, seen=REFERENCES).ctc_weight == 0.5
+    assert chosen(faults, seen=REFERENCES).ctc_weight == 0.3
 
 
 def test_the_policy_is_the_quickest_that_is_about_as_good_as_the_best():

@@ -90,6 +90,17 @@ def test_the_rate_decides_the_step_and_the_hardware_the_size():
     assert config(clips=30_000, has_gpu=True).model.embed_dim == 512
 
 
+def test_key_points_get_steps_by_the_pace_of_words_and_a_size_by_the_corpus():
+    points = SOURCES["keypoints"]
+    assert config(features=points, mean_frames=100.0).model.pool_frames == 2
+    assert config(features=points, mean_frames=100.0, mean_words=2.0).model.pool_frames == 5
+    assert config(features=points).model.embed_dim == 192
+    assert config(features=points, clips=1000).model.embed_dim == 96
+    assert config(features=points).model.ctc_head == "text"
+    assert config(features=points, has_glosses=True).model.ctc_head == "auto"
+    assert config(has_sentence_embeddings=True, mean_words=3.0).criterion.kt_weight == 0
+
+
 def test_the_users_changes_come_last_and_the_schedule_follows_them():
     changes = ["optimization.max_update=50", "optimization.lr=1e-3", "+task.waitk=2,4"]
     found = config(live=True, changes=changes)

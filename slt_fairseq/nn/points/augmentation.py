@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from slt_fairseq.nn.layout import Layout, on_device
-from slt_fairseq.nn.points.geometry import Geometry, length, own_frame
+from slt_fairseq.nn.points.geometry import Geometry, own_frame
 
 # Deviations of normal draws.
 _TURN = 0.12  # radians
@@ -17,13 +17,16 @@ _FINGER_SHIFT = 0.1  # in hand sizes
 # Bounds of uniform draws.
 _SHEAR = 0.2  # also stretches one axis against the other
 _LOG_SCALE = 0.25
+_LOG_HAND_SCALE = 0.3
 # Shares of the clips.
 _MIRRORED = 0.1  # about the share of left-handed signers; more would hide which hand leads
-_WITH_A_LOST_HAND = 0.4
+_LOSE_RESTING_HAND = 0.4
+_LOSE_EITHER_HAND = 0.4
+_LEFT_MISSING = 0.25  # in the others, the tracker reports the remaining hand twice
 
 _RESTING_GAPS = (0.3, 1.0)  # how far a hand must be below the other for the tracker to lose it
 _FOUND_ANYWAY = 0.1  # share of such frames
-_AT_THE_HAND = 0.4  # other points this near to a hand may be lost with it
+_MOST_LOST = 0.6  # share of a clip's frames that lose either hand
 
 
 class _ClipDraws:
@@ -56,7 +59,7 @@ def augment(points: Tensor, layout: Layout, geometry: Geometry, strength: float 
     if geometry.hands:
         hands = _vary_hands(hands, draws)
     if geometry.hands == 2:
-        hands, body = _lose_resting_hand(hands, body, draws)
+        hands = _lose_hands(hands, draws)
     points = torch.cat([hands.flatten(1, 2), face, body], 1)
     if geometry.hands:  # without them, nothing tells which points a mirror would exchange
         points = torch.where(draws.chance(_MIRRORED), mirror(points, geometry), points)
@@ -70,27 +73,28 @@ def mirror(points: Tensor, geometry: Geometry) -> Tensor:
 
 
 def _vary_hands(hands: Tensor, draws: _ClipDraws) -> Tensor:
-    """Turn each hand about its centre, and move each of its points a little."""
+    """Turn and scale each hand about its centre, and move each of its points a little."""
     dims, count, size, _ = hands.shape
     centres, shapes, sizes = own_frame(hands)
     shapes = _turn(shapes, draws.normal(_HAND_TURN, count, 1))
     shapes = shapes + draws.normal(_FINGER_SHIFT, dims, count, size)
-    return centres + shapes * sizes
+    return centres + shapes * sizes * draws.within(_LOG_HAND_SCALE).exp()
 
 
-def _lose_resting_hand(hands: Tensor, body: Tensor, draws: _ClipDraws) -> tuple[Tensor, Tensor]:
-    """A hand at rest often leaves the picture. Trackers then give nothing, or the other hand."""
-    centres = hands.nanmean(2, keepdim=True)
-    to_other = centres.flip(1) - centres
-    is_resting = -to_other[1] > draws.between(*_RESTING_GAPS)
-    is_missed = torch.rand_like(centres[0, 0]) > _FOUND_ANYWAY
-    is_lost = is_resting & is_missed & draws.chance(_WITH_A_LOST_HAND)
-    stand_in = hands.flip(1).masked_fill(draws.between(0, 1) < 0.25, torch.nan)
+def _lose_hands(hands: Tensor, draws: _ClipDraws) -> Tensor:
+    """Trackers miss a hand now and then, and for long when it rests outside the picture."""
+    heights = -hands[1].nanmean(1)  # (hands, frames)
+    is_resting = heights.flip(0) - heights > draws.between(*_RESTING_GAPS)
+    is_resting &= torch.rand_like(heights) > _FOUND_ANYWAY
+    is_resting &= draws.chance(_LOSE_RESTING_HAND)
 
-    goes_along = is_lost & (length(body[:, None] - centres) < _AT_THE_HAND)
-    goes_along = goes_along & (draws.between(0, 1) < 0.5)
-    moves = torch.where(goes_along, to_other, 0).sum(1)
-    return torch.where(is_lost, stand_in, hands), body + moves
+    # One draw a frame serves both hands from its two ends, so they are never both lost.
+    draw = torch.rand_like(heights[0])
+    is_missed = torch.stack([draw, 1 - draw]) < draws.between(0, _MOST_LOST / 2)
+    is_missed &= draws.chance(_LOSE_EITHER_HAND) & ~is_resting.flip(0)
+
+    stand_in = hands.flip(1).masked_fill(draws.between(0, 1) < _LEFT_MISSING, torch.nan)
+    return torch.where((is_resting | is_missed)[:, None], stand_in, hands)
 
 
 def _move_camera(points: Tensor, draws: _ClipDraws) -> Tensor:

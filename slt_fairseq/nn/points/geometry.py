@@ -119,7 +119,7 @@ class Geometry(FullPrecisionBuffers):
         unit = self.unit
         if self.layout.shoulders is not None:
             left, right = (all_points[:, shoulder].T for shoulder in self.layout.shoulders)
-            width = length((left - right)[: self.place_dims])
+            width = _length((left - right)[: self.place_dims])
             is_seen = width > _TINY * self.unit
             centre = torch.where(is_seen, (left + right) / 2, centre)
             unit = torch.where(is_seen, width, unit)
@@ -163,8 +163,8 @@ class Geometry(FullPrecisionBuffers):
         return [
             sizes.isfinite(),
             (sizes / _USUAL_HAND).log(),
-            (length(to_other) + _TOUCHING).log(),
-            length(ends - starts),
+            (_length(to_other) + _TOUCHING).log(),
+            _length(ends - starts),
             *(vector.transpose(0, 1).flatten(1, 2) for vector in vectors),
         ]
 
@@ -202,18 +202,18 @@ def _movement(centres: Tensor, before: Tensor) -> Tensor:
     earlier = centres.index_select(-1, before)
     from_own = centres - earlier
     from_other = centres - earlier.flip(1)
-    own_length = length(from_own).nan_to_num(torch.inf)
-    return torch.where(length(from_other) < own_length, from_other, from_own)
+    own_length = _length(from_own).nan_to_num(torch.inf)
+    return torch.where(_length(from_other) < own_length, from_other, from_own)
 
 
-def length(vectors: Tensor) -> Tensor:
+def _length(vectors: Tensor) -> Tensor:
     """(dims, …) → (…)."""
     return vectors.square().sum(0).sqrt()
 
 
 def _squash(vectors: Tensor) -> Tensor:
     """Keep each vector's direction, and bring its length below 1."""
-    return vectors / (length(vectors) + _NEAR)
+    return vectors / (_length(vectors) + _NEAR)
 
 
 def _as_rows(measures: list[Tensor], axis: int) -> Tensor:

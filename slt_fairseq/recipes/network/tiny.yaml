@@ -6,6 +6,6 @@ model:
   ffn_dim: 256
   decoder_layers: 1
   dropout: 0.15
-  token_dropout: 0.5
+  token_dropout: 0.3
 optimization:
   lr: [0.003]

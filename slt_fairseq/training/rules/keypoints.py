@@ -12,7 +12,7 @@ SHORTEST_STEP_MS = 80
 LONGEST_STEP_MS = 200
 # Augmentation makes every pass new, so key points gain from many more than features do.
 PASSES = 250
-MOST_UPDATES = 4000
+MOST_UPDATES = 3000
 
 
 def choices(profile: Profile) -> Iterator[Choice]:
