@@ -38,6 +38,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    reading = ReadOptions(args.frame_encoder, args.source_fps, args.crop)
+    reading = ReadOptions.of(args)
     teach_sentences(args.checkpoint, args.prepared, args.rest, args.updates, args.seed, reading)
     print(f"{args.checkpoint} can now split uncut recordings into sentences.")

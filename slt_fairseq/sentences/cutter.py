@@ -81,7 +81,9 @@ class SentenceCutter:
         if self._signing[-1] < _LIKELY:
             self._drop(judged)
             return []
-        if self._signing.mean() > _SIGNING or judged >= _PATIENCE * self._lookahead:
+        # One step is not enough: a change of posture begins as a sign does.
+        is_sure = judged > 1 and self._signing.mean() > _SIGNING
+        if is_sure or judged >= _PATIENCE * self._lookahead:
             return self._pass_on(len(self._waiting))
         return []
 

@@ -72,8 +72,8 @@ def test_a_finder_that_is_right_gives_the_sentences_and_delays_only_their_openin
     sentences, delays = cut(Scripted(*truth(labels)), len(labels))
     assert sentences == expected
     for frames in sentences:
-        assert delays[frames[0]] == LOOKAHEAD
-        assert all(delays[frame] == 0 for frame in frames[LOOKAHEAD:])
+        assert delays[frames[0]] == LOOKAHEAD + 1
+        assert all(delays[frame] == 0 for frame in frames[LOOKAHEAD + 1 :])
 
 
 def doubt_before_step_20(final):
