@@ -43,6 +43,8 @@ class CslDailyFormat(LabelFormat):
                 findings.leave_out(f"{place}: {name} has no labels")
                 continue
             with findings.row(place):
+                if not row["split"]:
+                    raise InputError("the split is empty.")
                 features = reading.locate(split_file, name)
                 clips.append(
                     replace(known[name], place=place, features=features, split=row["split"])

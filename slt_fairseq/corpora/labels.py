@@ -116,6 +116,7 @@ class Labels:
         groups = self.read(scratch)
         folds = {"": groups}
         if _UNSPLIT in groups:
+            self.require_clips(groups)
             try:
                 folds = divide(groups[_UNSPLIT], self.rule, self.findings)
             except InputError:

@@ -44,6 +44,13 @@ def test_csl_daily_from_its_own_label_file(lab):
     assert "c is in no split" in lab.notices
 
 
+def test_csl_daily_never_makes_splits_of_its_own(lab):
+    labels = [write_label_dict(lab, split) for split in ("train", "dev", "test")]
+    splits = lab.write("split.txt", "name|split\ntrain1|\ndev1|\ntest1|\n")
+    with pytest.raises(InputError, match="line 2: the split is empty"):
+        lab.prepare("csl-daily", labels=labels, splits=splits, source="gloss")
+
+
 def write_label_dict(lab, split):
     name = f"{split}1"
     row = {
