@@ -2,7 +2,7 @@
 # Train every combination of some settings, each as one job of a Slurm array.
 #
 #   examples/cluster/sweep.sh examples/phoenix14t/gaslt.yaml data sweep \
-#       common.seed=1,2,3 model.dropout=0.3,0.5 hydra.launcher.gpus_per_node=1
+#       ++common.seed=1,2,3 ++model.dropout=0.3,0.5 hydra.launcher.gpus_per_node=1
 #
 # It needs `pip install hydra-submitit-launcher`, and waits until all jobs have ended.
 # With LAUNCHER=submitit_local, the jobs run on this machine.

@@ -58,7 +58,8 @@ def _require_same_run(first: Checkpoint, other: Checkpoint) -> None:
     if first.run_id and other.run_id:
         is_same = first.run_id == other.run_id
     else:
-        is_same = _marks(first) == _marks(other)
+        has_marks = first.is_from_training and other.is_from_training
+        is_same = has_marks and _marks(first) == _marks(other)
     if not is_same:
         raise InputError(
             "it comes from another training, and the mean of two trainings' weights translates "

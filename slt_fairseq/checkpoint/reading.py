@@ -38,6 +38,11 @@ class Checkpoint:
         """Equal in all checkpoints of one training. The first release wrote none."""
         return self.state.get("extra_state", {}).get("run_id")
 
+    @property
+    def is_from_training(self) -> bool:
+        """Whether it holds a training's settings. An exported or imported model does not."""
+        return "criterion" in self.state["cfg"]
+
     def weights(self, prefix: str = "") -> dict[str, torch.Tensor]:
         """The network's tensors whose names begin with `prefix`, named without it."""
         self.require_intact()

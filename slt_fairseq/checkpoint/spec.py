@@ -71,7 +71,7 @@ class ModelSpec:
         beam: int | None = None,
         lenpen: float | None = None,
         ctc_weight: float | None = None,
-        **others: int,
+        **others: Any,
     ) -> Search:
         """The checkpoint's own search settings, except for those given."""
         if not self.translates:

@@ -26,7 +26,6 @@ _MEANING = (
     "pool_frames",
     "velocities",
     "standardize",
-    "front_end",
     "hand_points",
     "conv_steps",
 )

@@ -22,8 +22,8 @@ def choose_device(name: "str | torch.device | None" = None) -> "torch.device":
         ) from None
     if device.type in ("cpu", "meta"):
         return device
-    backend = getattr(torch, device.type, None)
-    count = backend.device_count() if hasattr(backend, "device_count") else 0
+    count_devices = getattr(getattr(torch, device.type, None), "device_count", None)
+    count = count_devices() if count_devices else 0
     if (device.index or 0) >= count:
         raise InputError(
             f"--device {name} is not there: torch {torch.__version__} finds {count} "

@@ -59,7 +59,7 @@ def adapt(parser: ArgumentParser) -> None:
             results.stage_next_run()
         return args
 
-    parser.parse_args = parse_and_check  # type: ignore[method-assign]
+    parser.parse_args = parse_and_check  # type: ignore[method-assign, assignment]
 
 
 def check_early_under_hydra() -> None:
@@ -239,7 +239,9 @@ def _check_checkpoints(values: Mapping[str, Any], command: str) -> None:
     if len(paths) > 1 and command == "validate":
         raise InputError("--path takes one checkpoint here. fairseq-generate runs ensembles.")
     for path in paths:
-        Checkpoint(path.replace(".pt", f"{values.get('checkpoint_suffix') or ''}.pt"))
+        checkpoint = Checkpoint(path.replace(".pt", f"{values.get('checkpoint_suffix') or ''}.pt"))
+        if command == "validate" and not checkpoint.is_from_training:
+            raise InputError(f"{path} does not say how it was trained. Use `slt evaluate` on it.")
 
 
 def _check_devices(values: Mapping[str, Any], command: str) -> None:

@@ -19,7 +19,7 @@ def leaves_metric_unset() -> bool:
     if not HydraConfig.initialized() or not GlobalHydra.instance().is_initialized():
         return False
     job = HydraConfig.get()
-    name = job.job.config_name
+    name = job.job.config_name or "config"
     schema = OmegaConf.structured(FairseqConfig)
     schema.checkpoint.best_checkpoint_metric = _UNSET
     store = ConfigStore.instance()

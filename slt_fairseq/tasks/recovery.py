@@ -14,6 +14,7 @@ from slt_fairseq.tasks.saving import SaveFolder, copy_whole
 
 logger = logging.getLogger(__name__)
 
+_BUILD_ON_IT = "Build on it with --finetune-from-model and a new --save-dir."
 _RESETS = ("reset_optimizer", "reset_lr_scheduler", "reset_meters", "reset_dataloader")
 
 
@@ -30,10 +31,17 @@ def checkpoint_to_restore(folder: SaveFolder) -> Checkpoint | None:
                 f"--finetune-from-model takes only weights, so leave out {flag(clashes[0])}."
             )
     if is_named:
-        return Checkpoint(settings.restore_file.replace(".pt", f"{folder.suffix}.pt"))
-    if folder.last.exists():
-        return Checkpoint(folder.last)
-    return Checkpoint(settings.continue_once) if settings.continue_once else None
+        path = settings.restore_file.replace(".pt", f"{folder.suffix}.pt")
+    elif folder.last.exists():
+        path = folder.last
+    elif settings.continue_once:
+        path = settings.continue_once
+    else:
+        return None
+    restored = Checkpoint(path)
+    if not restored.is_from_training:
+        raise InputError(f"{path} holds only a model, and no training. {_BUILD_ON_IT}")
+    return restored
 
 
 def check_restart(run: Any, spec: ModelSpec, restored: Checkpoint, folder: SaveFolder) -> None:
@@ -120,11 +128,8 @@ def _has_ended(run: Any, checkpoint: Checkpoint) -> bool:
         return False
     limits = run.optimization
     extra = checkpoint.state.get("extra_state", {})
-    if "last_optimizer_state" not in checkpoint.state or "train_iterator" not in extra:
-        raise InputError(
-            "it has no optimiser state. "
-            "Build on it with --finetune-from-model and a new --save-dir."
-        )
+    if "last_optimizer_state" not in checkpoint.state:
+        raise InputError(f"it has no optimiser state. {_BUILD_ON_IT}")
     stale = extra.get("early_stopping", {}).get("num_runs", 0)
     schedule = checkpoint.state["optimizer_history"][-1]["lr_scheduler_state"]
     rate = None if run.checkpoint.reset_lr_scheduler else schedule.get("rate")

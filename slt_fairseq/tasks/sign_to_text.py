@@ -49,7 +49,9 @@ class SignToTextTask(FairseqTask):
     @classmethod
     @exit_on_bad_input()
     def setup_task(cls, cfg: Any, from_checkpoint: bool = False, **_: Any) -> "SignToTextTask":
-        return cls(cfg, from_checkpoint)
+        # conda-forge's fairseq passes no `from_checkpoint`, but marks settings that it loads.
+        was_loaded = bool(cfg._get_root()._get_flag("allow_objects"))
+        return cls(cfg, from_checkpoint or was_loaded)
 
     def __init__(self, cfg: Any, from_checkpoint: bool) -> None:
         super().__init__(cfg)

@@ -20,6 +20,7 @@ from slt_fairseq.data.prepared import PreparedFolder, Split
 from slt_fairseq.decoding.policies import parse_policy
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig
 from slt_fairseq.nn.network import Network
+from slt_fairseq.nn.simultaneous import SimultaneousNetwork
 from slt_fairseq.tasks import (
     initialization,
     key_points,
@@ -99,7 +100,7 @@ class Training:
         saving = self.run.checkpoint
         network = initialization.new_network(spec, self.folder)
         if spec.policy:
-            if not spec.simultaneous:
+            if not isinstance(network, SimultaneousNetwork):
                 raise InputError("--policy needs a simultaneous model such as simulslt.")
             parse_policy(spec.policy).check_fits(network)
         restored = recovery.checkpoint_to_restore(self.save_folder)

@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from slt_fairseq.cli import COMMANDS
-from support.commands import PLUGIN, run
+from support import media
+from support.commands import PLUGIN, load_script, run
 from support.in_turn import SMALL_CORPUS, SMALLEST
 
 RELEASED = SMALL_CORPUS.parent
@@ -56,6 +57,14 @@ CASES = {
         "--waitk 2",
         "out/*.png",
     ),
+    "export": ("slt export --out out.pt --overwrite", "offline.pt", "twin.pt", "out.pt"),
+    "import": (
+        "slt import signjoey theirs --out out.pt --overwrite",
+        "--frame-ms 40",
+        "--frame-ms 80",
+        "out.pt",
+    ),
+    "draw": ("slt draw scene.mp4 --out out.mp4 --overwrite", "--fps 5", "--fps 10", "out.mp4"),
     "fairseq-train": (
         "fairseq-train {data} {plugin} {smallest} --save-dir out",
         "--max-update 1",
@@ -92,6 +101,12 @@ def test_the_old_result_or_the_new_is_whole(name, tmp_path):
     command, *flags, results = CASES[name]
     old, new = (shlex.split(f"{command} {own}".format(**NAMES)) for own in flags)
     write_inputs(tmp_path / "work")
+    if name == "import":
+        signjoey = load_script("tests/sharing/test_signjoey.py")
+        signjoey.write_folder(tmp_path / "work" / "theirs", signjoey.their_weights())
+    if name == "draw":
+        pytest.importorskip("mediapipe")
+        media.write_scene(tmp_path / "work" / "scene.mp4", seconds=0.2)
     arguments = (str(tmp_path / "work"), old, new, results)
     run(
         "slt", prelude=f"from support.killing import examine; examine{arguments}; raise SystemExit"

@@ -27,7 +27,11 @@ def examine(work, old, new, results):
     """
     torch.set_num_threads(1)  # a fork has no other threads
     os.chdir(work)
-    _call(old)
+    if old[1] == "draw":  # MediaPipe starts threads, which a fork would wait for in vain
+        importlib.import_module("mediapipe")
+        assert _wait(_start(old)) == 0
+    else:
+        _call(old)
     before = shutil.copytree(work, f"{work}-before")
     old_result = _digests(results)
     assert old_result
@@ -81,6 +85,7 @@ def _start(command, kill_at=None, before=None):
         return child
     status = 2
     try:
+        signal.alarm(120)
         points = iter(range(10**6))
         if kill_at is not None:
             _on_each_change(lambda: next(points) == kill_at and os.kill(os.getpid(), 9))

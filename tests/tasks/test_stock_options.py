@@ -7,7 +7,7 @@ from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.options import flag
 from slt_fairseq.tasks import command_line, stock_options
-from support.commands import logged
+from support.commands import logged, slt
 from support.in_turn import SMALL_CORPUS, run_in_turn, training, using
 
 CHECKPOINT = SMALL_CORPUS.parent / "checkpoints" / "offline.pt"
@@ -67,6 +67,11 @@ def test_mistakes_end_in_one_line_that_shows_the_way(tmp_path):
     cases += [(using("generate", CHECKPOINT, flags), way) for flags, way in in_generating.items()]
     cases.append((using("interactive", CHECKPOINT), "slt translate"))
     cases.append((using("validate", tmp_path / "absent.pt"), "no such file"))
+    slt("export", CHECKPOINT, "--out", tmp_path / "bare.pt").ok()
+    cases.append((using("validate", tmp_path / "bare.pt"), "slt evaluate"))
+    cases.append(
+        (training(tmp_path, f"--restore-file {tmp_path}/bare.pt"), "--finetune-from-model")
+    )
     for result, (_, way) in zip(run_in_turn(*(command for command, _ in cases)), cases):
         result.refused(way)
 
