@@ -34,12 +34,14 @@ def draw_points(
     `options` are `fps`, and those for reading a recording, such as `crop` and `person`.
     """
     settings = ExtractOptions(extractor="holistic", **options)
-    if Path(out).suffix.lower() != ".mp4":
+    video = Path(video)
+    out = Path(out)
+    if out.suffix.lower() != ".mp4":
         raise InputError(f"the drawing is an MP4 video, so --out must end in .mp4, unlike {out}.")
     remarks = Remarks()
     with claimed(out, inputs=[video], overwrite=overwrite):
         with reading(video):
-            source = open_source(Path(video), settings)
+            source = open_source(video, settings)
             if not isinstance(source, PictureSource):
                 raise InputError("this has no pictures to draw on.")
         extractor = choose_extractor(source, settings)

@@ -66,7 +66,7 @@ class FeatureSpec:
         return checked_frames(values, name, self.width, chunk=chunk, points=self.points)
 
     def to_plain(self) -> dict[str, Any]:
-        plain = {
+        plain: dict[str, Any] = {
             "width": self.width,
             "frame_ms": self.frame_ms,
             "lag_ms": self.lag_ms,

@@ -81,9 +81,11 @@ def write_features(path: Path, parts: Iterable[np.ndarray], origin: Origin) -> N
 
 def read_origin(path: Path) -> Origin | None:
     """None for a file that `write_features` did not write."""
-    if path.suffix.lower() != ".npy" or not path.is_file() or path.stat().st_size < _ENDING.size:
+    if path.suffix.lower() != ".npy" or not path.is_file():
         return None
-    with path.open("rb") as file:
+    with path.open("rb", buffering=0) as file:
+        if file.seek(0, os.SEEK_END) < _ENDING.size:
+            return None
         end = file.seek(-_ENDING.size, os.SEEK_END)
         length, mark = _ENDING.unpack(file.read())
         if mark != _MARK:
@@ -103,7 +105,8 @@ def extractor_of(features: Path) -> ExtractorSpec | None:
     origin = read_origin(features)
     if origin is not None:
         return origin.extractor
-    for place in (features.resolve(), features):  # a link's target knows best
+    places = [features.resolve(), features] if features.is_symlink() else [features]
+    for place in places:  # a link's target knows best
         note = find_note(place.parent)
         if note is not None:
             crop = read_record(place).get("crop", note.crop)

@@ -48,7 +48,7 @@ class StoredRecording(Recording):
         layout = self._origin.extractor.points
         rows = (row for chunk in self._recording.chunks(first) for row in chunk)
         for piece in pieces:
-            frames = []
+            frames: list[np.ndarray] = []
             for row in islice(rows, PIECE):
                 number = piece * PIECE + len(frames)
                 frames.append(checked_frames(row[None], "the clip", first=number, points=layout))

@@ -86,10 +86,13 @@ def pose_recording(
     source: PoseSource, extractor: PoseExtractor, expected_by: str
 ) -> LoadedRecording:
     def load() -> np.ndarray:
-        poses = source.poses()
+        poses = extractor.read(source)
         extractor.spec.require_same(extractor.spec_of(poses), expected_by)
-        timed = ((number, number / poses.fps) for number in range(len(poses.points)))
-        return extractor.frames(poses)[list(resampled(timed, extractor.spec.fps))]
+        frames = extractor.frames(poses)
+        if poses.fps == extractor.spec.fps:
+            return frames
+        timed = ((number, number / poses.fps) for number in range(len(frames)))
+        return frames[list(resampled(timed, extractor.spec.fps))]
 
     return LoadedRecording(load, source.notices)
 

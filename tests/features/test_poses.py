@@ -147,7 +147,6 @@ def parsed(monkeypatch):
 def test_a_file_is_read_once_for_all_its_spans(tmp_path, parsed):
     paths = [write_pose(tmp_path / f"{name}.pose", signer(range(100))) for name in "ab"]
     reader = reader_for(paths[0])
-    parsed.clear()
     for second in range(4):
         for path in paths:
             assert reader.read(path, Span(second, second + 1))[0, 4] == 25 * second

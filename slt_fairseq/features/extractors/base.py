@@ -7,11 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from slt_fairseq.common.errors import located
 from slt_fairseq.common.registry import Registry
 from slt_fairseq.features.extractor_spec import ExtractorSpec
 from slt_fairseq.features.images import cropped, squeezed
 from slt_fairseq.features.options import ReadOptions
-from slt_fairseq.features.sources import PictureSource, Poses, Source
+from slt_fairseq.features.sources import PictureSource, Poses, PoseSource, Source
 
 Windows = Sequence[Sequence[np.ndarray]]  # each a run of `spec.window` prepared pictures
 
@@ -41,6 +42,23 @@ class FeatureExtractor:
 class PoseExtractor(FeatureExtractor, ABC):
     takes = "pose"
     flags = ("person",)
+    _peeked: tuple[PoseSource, Poses] | None = None
+
+    def peek(self, example: Source) -> Poses:
+        """An example's poses, which are kept until `read` wants them."""
+        assert isinstance(example, PoseSource)
+        with located(example.path):
+            self._peeked = (example, example.poses())
+        return self._peeked[1]
+
+    def read(self, source: PoseSource) -> Poses:
+        peeked = self._peeked
+        if peeked is None or peeked[0].path != source.path:
+            return source.poses()
+        self._peeked = None
+        example, poses = peeked
+        source.notices.update(example.notices)
+        return poses
 
     @abstractmethod
     def frames(self, poses: Poses) -> np.ndarray:

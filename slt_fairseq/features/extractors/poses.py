@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from slt_fairseq.common.errors import InputError, located
+from slt_fairseq.common.errors import InputError
 from slt_fairseq.features.extractor_spec import ExtractorSpec
 from slt_fairseq.features.extractors.base import PoseExtractor, register_extractor
-from slt_fairseq.features.sources import Poses, PoseSource, Source
+from slt_fairseq.features.sources import Poses, Source
 
 
 @register_extractor("points")
@@ -15,7 +15,7 @@ class Points(PoseExtractor):
     """The points that lie in the picture, for a network's key point front end."""
 
     def complete(self, example: Source) -> None:
-        poses = _poses_of(example)
+        poses = self.peek(example)
         self.spec = self.spec_of(poses)
         if len(poses.pictured) < poses.points.shape[1]:
             self.notices.add("world landmarks are left out: they repeat the body, in metres.")
@@ -28,8 +28,11 @@ class Points(PoseExtractor):
         return replace(self.spec, identity=_described(in_picture), points=poses.layout)
 
     def frames(self, poses: Poses) -> np.ndarray:
-        points = _from_the_shoulders(poses)[:, poses.pictured]
-        points[~np.isfinite(points).all(axis=2)] = np.nan
+        points = _from_the_shoulders(poses)
+        if len(poses.pictured) < points.shape[1]:
+            points = points.take(poses.pictured, axis=1)
+        found = np.isfinite(points[..., 0]) & np.isfinite(points[..., 1])
+        points[~found] = np.nan
         return points.reshape(len(points), -1)
 
 
@@ -38,7 +41,7 @@ class PlainValues(PoseExtractor):
     """Every value of the file, with 0 for a missing point. Models of release 0.1 take these."""
 
     def complete(self, example: Source) -> None:
-        self.spec = self.spec_of(_poses_of(example))
+        self.spec = self.spec_of(self.peek(example))
 
     def spec_of(self, poses: Poses) -> ExtractorSpec:
         return replace(self.spec, identity=_described(poses.components))
@@ -46,12 +49,6 @@ class PlainValues(PoseExtractor):
     def frames(self, poses: Poses) -> np.ndarray:
         points = np.nan_to_num(_from_the_shoulders(poses), nan=0, posinf=0, neginf=0)
         return points.reshape(len(points), -1)
-
-
-def _poses_of(example: Source) -> Poses:
-    assert isinstance(example, PoseSource)
-    with located(example.path):
-        return example.poses()
 
 
 def _described(components: dict[str, int]) -> str:
@@ -63,18 +60,18 @@ def _from_the_shoulders(poses: Poses) -> np.ndarray:
 
     A frame without both shoulders uses the last that had them, so nothing depends on a later one.
     """
-    measured = np.empty(poses.points.shape, np.float32)
-    centre = np.full(2, np.nan)
-    width = 1.0
-    left, right = poses.shoulders
-    for row, frame in zip(measured, poses.points):
-        distance = float(np.linalg.norm(frame[left] - frame[right]))
-        if distance > 1e-6:
-            centre = (frame[left] + frame[right]) / 2
-            width = distance
-        row[:] = (frame - centre) / width
-    if np.isnan(centre).any() and np.isfinite(poses.points).any():
+    left = poses.points[:, poses.shoulders[0]]
+    right = poses.points[:, poses.shoulders[1]]
+    # One by one, since a sum along an axis rounds otherwise than release 0.1 did.
+    widths = np.sqrt([apart.dot(apart) for apart in left - right])
+    has_shoulders = widths > 1e-6
+    if not has_shoulders.any() and np.isfinite(poses.points).any():
         raise InputError(
             "no frame shows both shoulders, so the points cannot be centred and scaled."
         )
-    return measured
+    latest = np.maximum.accumulate(np.where(has_shoulders, np.arange(len(widths)), -1))
+    centres = ((left + right) / 2)[latest]
+    centres[latest < 0] = np.nan
+    measured = poses.points - centres[:, None]
+    measured /= widths[latest, None, None]
+    return np.asarray(measured, np.float32)

@@ -46,7 +46,8 @@ class PoseFile(PoseSource):
         shoulders = _shoulders([name for part in pose.header.components for name in part.points])
         confidence = np.asarray(pose.body.confidence)
         coordinates = np.ma.getdata(pose.body.data)
-        people = np.where(confidence[..., None] > 0, coordinates[..., :2], np.nan)
+        people = np.array(coordinates[..., :2])
+        people[~(confidence > 0)] = np.nan
         points = people[:, 0]
         if people.shape[1] > 1 or self.options.person:
             points = np.empty_like(points)

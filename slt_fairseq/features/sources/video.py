@@ -75,7 +75,7 @@ class VideoFile(PictureSource):
     def _stream(self, container: Any) -> Any:
         from av.stream import Disposition
 
-        streams = {}
+        streams: dict[str, Any] = {}
         for stream in container.streams.video:
             if not stream.disposition & Disposition.attached_pic:
                 streams[f"stream {len(streams) + 1}"] = stream
@@ -149,7 +149,7 @@ class _Decoder:
                 return
             time = stamp - origin
         yield first, time
-        last = first
+        last: Any = first
         for last in frames:
             stamp = self._stamp(last)
             time = time + self._step if stamp is None else stamp - origin
