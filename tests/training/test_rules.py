@@ -87,6 +87,9 @@ def test_the_rate_decides_the_step_and_the_hardware_the_size():
     assert config().model.pool_frames == 1
     assert config(features=FeatureSpec(64, 33.0)).model.pool_frames == 3
     assert config(clips=30_000).model.embed_dim == 192
+    assert config(clips=300).model.embed_dim == 96
+    assert config(clips=300).model.velocities
+    assert not config(clips=300, features=FeatureSpec(1024, 80.0)).model.velocities
     assert config(clips=30_000, has_gpu=True).model.embed_dim == 512
 
 

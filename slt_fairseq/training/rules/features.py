@@ -6,6 +6,8 @@ from slt_fairseq.training.profile import Profile
 from slt_fairseq.training.rules.choice import Choice
 
 STEP_MS = 100  # several steps for each sign; more only cost time
+FEW_VALUES = 256  # a frame; image models give more
+SMALL_CORPUS = 4000  # clips
 LARGE_CORPUS = 15_000  # clips
 MOST_CPU_UPDATES = 12_000
 
@@ -15,6 +17,12 @@ def choices(profile: Profile) -> Iterator[Choice]:
         f"A frame holds {profile.features.width} features, so a small GASLT reads them, scaled.",
         "input/features",
     )
+    if profile.features.width <= FEW_VALUES and profile.clips <= SMALL_CORPUS:
+        yield Choice(
+            "The features and the clips are few, so the network is narrow, "
+            "and also reads how the features change.",
+            "input/measurements",
+        )
     yield from step_length(profile)
     if profile.has_gpu and profile.clips >= LARGE_CORPUS:
         updates = profile.updates_for(epochs=36)

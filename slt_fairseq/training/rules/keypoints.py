@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from slt_fairseq.training.profile import Profile
 from slt_fairseq.training.rules.choice import Choice
-from slt_fairseq.training.rules.features import length_of_training
+from slt_fairseq.training.rules.features import SMALL_CORPUS, length_of_training
 
-SMALL_CORPUS = 4000  # clips
 STEPS_A_WORD = 6
 SHORTEST_STEP_MS = 80
 LONGEST_STEP_MS = 200
