@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 
 from slt_fairseq.data.passages import Piece
 from slt_fairseq.data.prepared import Split
@@ -116,11 +117,13 @@ class Recordings:
             yield stretch
 
     def _holds_signing(self, gap: Piece, around: Sequence[Piece]) -> bool:
-        """A table may leave sentences out. Such a gap moves as the clips beside it do."""
+        """A table may leave sentences out. Part of such a gap moves as the clips beside it do."""
         if gap.length < self._shortest:
             return False
-        of_clips = [_movement(self._read(piece)) for piece in around if piece.clip is not None]
-        return _movement(self._read(gap)) > _LIKE_SIGNING * min(of_clips, default=0.0)
+        clips = [_movement(self._read(piece)) for piece in around if piece.clip is not None]
+        window = min([gap.length, *map(len, clips)])
+        liveliest = sliding_window_view(_movement(self._read(gap)), window).mean(1).max()
+        return liveliest > _LIKE_SIGNING * min((clip.mean() for clip in clips), default=0.0)
 
     def _read_piece(self, piece: Piece) -> np.ndarray:
         return self._select(self._split.piece_frames(piece))
@@ -129,9 +132,10 @@ class Recordings:
         return self._measures.select(torch.tensor(frames)).numpy()
 
 
-def _movement(frames: np.ndarray) -> float:
-    changes = np.nan_to_num(np.abs(np.diff(frames, axis=0)))
-    return float(changes.sum()) / len(frames)
+def _movement(frames: np.ndarray) -> np.ndarray:
+    """(frames,): how far each frame lies from the one before it."""
+    changes = np.diff(frames, axis=0, prepend=frames[:1])
+    return np.nansum(np.abs(changes), 1)
 
 
 def _resample(recording: Recording, speed: float) -> Recording:
