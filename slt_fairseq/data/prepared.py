@@ -2,6 +2,7 @@
 
 import json
 import mmap
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -135,6 +136,11 @@ class Split:
     def _gaps(self) -> _MappedFrames:
         return self._mapped(gaps_name(self.name, self.stored))
 
+    def hold_open(self) -> None:
+        """Map the files now. They then stay readable if the folder is prepared again."""
+        for mapped in ("_features", "sentence_embeddings"):
+            getattr(self, mapped)
+
     def frames(self, index: int) -> np.ndarray:
         """Returns float32 (frames, width), which must not be written to."""
         return self._features.read(self._starts[index], self.lengths[index])
@@ -185,6 +191,7 @@ class PreparedFolder:
         self.path = Path(path)
         if not (self.path / CONFIG).is_file():
             raise InputError(_why_not_prepared(self.path))
+        self._version = (self.path / CONFIG).stat()
         config = read_text(self.path / CONFIG)
         vocabularies = read_text(self.path / VOCABULARIES)
         try:
@@ -209,7 +216,11 @@ class PreparedFolder:
             raise InputError(
                 f"{self.path} has no split {name!r}, only {', '.join(self.split_names)}."
             )
-        return Split(self.path, name, self.description.features.width, self.stored)
+        split = Split(self.path, name, self.description.features.width, self.stored)
+        split.hold_open()
+        if not os.path.samestat((self.path / CONFIG).stat(), self._version):
+            raise InputError(f"{self.path} was prepared again meanwhile. Run the command again.")
+        return split
 
     def word_vectors(self) -> np.ndarray | None:
         """Pretrained (tokens, width) vectors, NaN where a token has none."""

@@ -1,4 +1,4 @@
-"""Running the real commands quickly: each in a fork of a server that has imported fairseq, but not the plugin."""
+"""Running the real commands quickly: in forks of a server that has imported only fairseq."""
 
 import contextlib
 import importlib
