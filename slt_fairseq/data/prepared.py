@@ -138,8 +138,9 @@ class Split:
 
     def hold_open(self) -> None:
         """Map the files now. They then stay readable if the folder is prepared again."""
-        for mapped in ("_features", "sentence_embeddings"):
-            getattr(self, mapped)
+        _ = self._features
+        if (self.folder / TEACHER).exists():
+            _ = self.sentence_embeddings
 
     def frames(self, index: int) -> np.ndarray:
         """Returns float32 (frames, width), which must not be written to."""
@@ -216,11 +217,16 @@ class PreparedFolder:
             raise InputError(
                 f"{self.path} has no split {name!r}, only {', '.join(self.split_names)}."
             )
-        split = Split(self.path, name, self.description.features.width, self.stored)
-        split.hold_open()
+        try:
+            split = Split(self.path, name, self.description.features.width, self.stored)
+            split.hold_open()
+        finally:  # a replacement would also explain any error above
+            self._require_same_version()
+        return split
+
+    def _require_same_version(self) -> None:
         if not os.path.samestat((self.path / CONFIG).stat(), self._version):
             raise InputError(f"{self.path} was prepared again meanwhile. Run the command again.")
-        return split
 
     def word_vectors(self) -> np.ndarray | None:
         """Pretrained (tokens, width) vectors, NaN where a token has none."""
