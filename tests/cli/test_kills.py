@@ -50,7 +50,12 @@ CASES = {
         "twin.pt twin.pt",
         "out.pt",
     ),
-    "analyze": ("slt analyze offline.pt --prepared {data} --out out", "--beam 1", "", "out/**/*"),
+    "analyze": (
+        "slt analyze offline.pt --prepared {data} --out out",
+        "",
+        "--split test",
+        "out/**/*",
+    ),
     "curve": (
         "slt curve simultaneous.pt --prepared {data} --out out --overwrite",
         "--waitk 1",
