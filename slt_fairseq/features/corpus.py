@@ -15,7 +15,7 @@ from slt_fairseq.features.extractor_spec import ExtractorSpec
 from slt_fairseq.features.extractors import FeatureExtractor, choose_extractor
 from slt_fairseq.features.frames import FeatureSpec, Span, as_array, check_timing, checked_frames
 from slt_fairseq.features.options import ExtractOptions
-from slt_fairseq.features.origin import Origin, digest_of, extractor_of
+from slt_fairseq.features.origin import Origin, digest_of, extractor_of, read_origin
 from slt_fairseq.features.pieces import StoredRecording
 from slt_fairseq.features.point_shapes import KEY_POINTS, evident_layout, named_layout
 from slt_fairseq.features.reader import ClipReader, reading
@@ -169,7 +169,7 @@ def corpus_reader(
         try:
             with reading(path):
                 example = open_source(path, settings)
-                made_by = extractor_of(path)
+                made_by = extractor_of(path, read_origin(path))
             if example.kind == "features":
                 return _of_ready_made(example, made_by, settings)
             reader = _of_recordings(example, settings)

@@ -51,7 +51,8 @@ class FeatureFile:
         """Raises if the name is taken by the features of another recording."""
         if not self.path.exists():
             return False
-        from_here = recorded_source(self.path) == self.source.resolve()
+        recorded = recorded_source(self.path, self._record)
+        from_here = recorded is not None and recorded.resolve() == self.source.resolve()
         stored = read_origin(self.path)
         if stored is None:
             self._must_match = not from_here

@@ -100,9 +100,8 @@ def read_origin(path: Path) -> Origin | None:
         raise InputError("the file's record of its origin is damaged. Extract it again.") from None
 
 
-def extractor_of(features: Path) -> ExtractorSpec | None:
-    """How a file of features was made, if that can be known."""
-    origin = read_origin(features)
+def extractor_of(features: Path, origin: Origin | None) -> ExtractorSpec | None:
+    """How a file of features was made, by its own origin or else by its folder's note."""
     if origin is not None:
         return origin.extractor
     places = [features.resolve(), features] if features.is_symlink() else [features]
@@ -158,25 +157,24 @@ def read_record(features: Path) -> dict[str, Any]:
         raise InputError(f"{path} is damaged. Delete it, and extract again.") from None
 
 
-def recorded_source(features: Path) -> Path | None:
+def recorded_source(features: Path, record: dict[str, Any]) -> Path | None:
     """The recording that the features were made from, if it is still there."""
-    record = read_record(features)
     for key in ("relative", "path"):  # a project that was copied whole has its own recordings
         if key in record:
-            recording = features.parent.resolve() / record[key]
+            recording = features.parent / record[key]
             if recording.exists():
-                return recording.resolve()
+                return recording
     return None
 
 
-def require_fresh(features: Path) -> None:
+def require_fresh(features: Path, origin: Origin | None) -> None:
     """Refuse features whose recording has changed since they were made."""
-    features = features.resolve()
-    recording = recorded_source(features)
+    if features.is_symlink():
+        features = features.resolve()
+    record = read_record(features)
+    recording = recorded_source(features, record)
     if recording is None:
         return
-    record = read_record(features)
-    origin = read_origin(features)
     if origin is not None:
         is_stale = digest_of(recording, record) != origin.digest
     else:  # release 0.1 kept no digest, and a new date alone may come from copying
@@ -185,12 +183,12 @@ def require_fresh(features: Path) -> None:
         if not is_stale and now["changed"] != record.get("changed"):
             logger.warning(
                 "%s has a new date since %s was made. If it was replaced, run `slt extract` again.",
-                recording,
+                recording.resolve(),
                 features,
             )
     if is_stale:
         raise InputError(
-            f"{recording} has changed since these features were made. "
+            f"{recording.resolve()} has changed since these features were made. "
             "Run `slt extract` on it again."
         )
 

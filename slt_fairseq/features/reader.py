@@ -155,9 +155,13 @@ class ClipReader:
 
     def _opened(self, source: Source) -> Recording:
         if isinstance(source, FeatureSource):
-            made_by = extractor_of(source.path)
+            origin = read_origin(source.path)
+            made_by = extractor_of(source.path, origin)
             if made_by is not None:
                 self._check_origin(source, made_by)
+                require_fresh(source.path, origin)
+            if origin is not None:
+                source.notices.update(origin.notices)
             return LoadedRecording(source.array, source.notices, source.is_mapped)
         extractor = self._extractor_for(source.kind)
         if isinstance(source, PoseSource) and isinstance(extractor, PoseExtractor):
@@ -179,7 +183,7 @@ class ClipReader:
             return self._opened(BorrowedVideo(clip, self.options))
         if not isinstance(clip, str | os.PathLike):
             return LoadedRecording(partial(_array_of, clip), set())
-        path = Path(clip)
+        path = clip if isinstance(clip, Path) else Path(clip)
         if not keep or not path.exists():
             return self.open(path)
         return self._kept.get(path, self.open)
@@ -192,10 +196,6 @@ class ClipReader:
                 f"these features come from {made_by}, but {self.expected_by} ready-made ones, "
                 f"at {self.frame_ms:g} ms a frame."
             )
-        require_fresh(source.path)
-        origin = read_origin(source.path)
-        if origin is not None:
-            source.notices.update(origin.notices)
 
     def _takes_for_ready_made(self, made_by: ExtractorSpec) -> bool:
         return made_by.frame_ms == self.frame_ms

@@ -4,6 +4,7 @@ import pickle
 import zipfile
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from slt_fairseq.features.sources import point_dumps
 from slt_fairseq.features.sources.base import FeatureSource, register_source
 from slt_fairseq.features.sources.numbering import numbered_frames
 
+_LARGEST_READ = 2**20  # bytes; below that, reading a file is faster than mapping it
 _DAMAGE = (
     ValueError,
     EOFError,
@@ -77,10 +79,19 @@ class _ArrayFile(FeatureSource):
 @register_source("npy")
 class NpyFile(_ArrayFile):
     endings = (".npy",)
-    is_mapped = True
+
+    @cached_property
+    def is_mapped(self) -> bool:
+        return self.path.stat().st_size > _LARGEST_READ
 
     def _content(self) -> np.ndarray:
-        return np.lib.format.open_memmap(self.path, mode="r")
+        if self.is_mapped:
+            return np.lib.format.open_memmap(self.path, mode="r")
+        with self.path.open("rb") as file:
+            try:
+                return np.lib.format.read_array(file, allow_pickle=False)
+            except MemoryError:
+                raise ValueError("the header claims more than the file holds") from None
 
 
 @register_source("npz")

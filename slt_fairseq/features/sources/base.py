@@ -32,7 +32,11 @@ class Source:
 
 class FeatureSource(Source, ABC):
     kind = "features"
-    is_mapped: ClassVar[bool] = False  # whether `array` costs nothing until it is read
+
+    @property
+    def is_mapped(self) -> bool:
+        """Whether `array` costs nothing until its frames are read."""
+        return False
 
     @abstractmethod
     def array(self) -> np.ndarray:
@@ -103,10 +107,10 @@ def frame_files(folder: Path, endings: tuple[str, ...]) -> list[Path]:
 
 
 def _source_for(path: Path) -> type[Source]:
-    if path.is_dir():
-        return _source_for_folder(path)
-    if not path.exists():
-        raise InputError("there is no such file.")
+    if not path.is_file():
+        if path.is_dir():
+            return _source_for_folder(path)
+        raise InputError("this is not a plain file." if path.exists() else "there is no such file.")
     ending = path.suffix.lower()
     if ending == ".skels":
         raise InputError("a .skels file must hold a clip a line, and is read line by line.")
