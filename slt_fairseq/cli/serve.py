@@ -6,6 +6,7 @@ from slt_fairseq.common.arguments import (
     add_decoding_arguments,
     add_precision_argument,
     add_reading_arguments,
+    add_splitting_arguments,
     add_user_dir_argument,
     decoding_options,
     reading_options,
@@ -33,16 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--max-sessions", type=int, default=8, help="at one time (default: %(default)s)")
     add("--max-message-bytes", type=int, default=2**20, help="default: %(default)s")
-    split = parser.add_mutually_exclusive_group()
-    split.add_argument(
-        "--endless",
-        action="store_true",
-        default=None,
-        help="split into sentences (default: if the model can, the camera and long files)",
-    )
-    split.add_argument(
-        "--one-sentence", action="store_false", dest="endless", default=None, help="never split"
-    )
+    add_splitting_arguments(parser, "if the model can, for the camera and long files")
     add("--device", help="default: the GPU if there is one")
     add_precision_argument(parser)
     add_decoding_arguments(parser)

@@ -8,6 +8,7 @@ from slt_fairseq.common.arguments import (
     add_decoding_arguments,
     add_precision_argument,
     add_reading_arguments,
+    add_splitting_arguments,
     add_user_dir_argument,
     decoding_options,
     reading_options,
@@ -34,16 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--format", choices=list(ENDINGS), help="default: by the ending of --out, or else text")
     add("--overwrite", action="store_true", help="replace outputs that exist")
-    split = parser.add_mutually_exclusive_group()
-    split.add_argument(
-        "--endless",
-        action="store_true",
-        default=None,
-        help="split into sentences (default: if the recording is long)",
-    )
-    split.add_argument(
-        "--one-sentence", action="store_false", dest="endless", default=None, help="never split"
-    )
+    add_splitting_arguments(parser, "if the recording is long")
     add("--nbest", type=int, default=1, metavar="N", help="list N alternatives a sentence, in JSON")
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--glosses", action="store_true", help="write glosses in place of text")

@@ -38,6 +38,20 @@ def add_search_arguments(parser: ArgumentParser) -> None:
     )
 
 
+def add_splitting_arguments(parser: ArgumentParser, default: str) -> None:
+    """They set `endless`. `default` says when the command splits without them."""
+    split = parser.add_mutually_exclusive_group()
+    split.add_argument(
+        "--endless",
+        action="store_true",
+        default=None,
+        help=f"split into sentences (default: {default})",
+    )
+    split.add_argument(
+        "--one-sentence", action="store_false", dest="endless", default=None, help="never split"
+    )
+
+
 def add_decoding_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--waitk",

@@ -165,7 +165,7 @@ def _blind_control(outputs: Outputs, references: list[str], unit: str | None) ->
         raise InputError("a blind control swaps clips, so it needs at least two.")
     # Ties are broken at random, since the takes of one sentence are often listed together.
     tie_breaks = np.random.default_rng(0).random(len(references))
-    order = np.lexsort((tie_breaks, outputs.durations_ms)).tolist()
+    order = np.lexsort((tie_breaks, np.array(outputs.durations_ms))).tolist()
     swapped = list(outputs.texts)
     for shown, labelled in zip([order[1], *order], order):
         swapped[labelled] = outputs.texts[shown]

@@ -88,12 +88,14 @@ def tune(
             "does: tune that, or compare settings with `slt evaluate A.pt:B.pt --beam N`."
         )
     path = Path(checkpoint)
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. Tuning changes one local checkpoint.")
     with claimed(path):
         dev = Evaluation.open(path, prepared, "dev", device, precision)
         tuning = choose_setting(dev, **choices)
         stored = Checkpoint(path)
-        changes = vars(tuning.setting) | {"policy": tuning.setting.policy or stored.spec.policy}
-        stored.save(path, replace(stored.spec, **changes))
+        policy = tuning.setting.policy or stored.spec.policy  # whole clips say nothing about it
+        stored.save(path, replace(stored.spec, **vars(replace(tuning.setting, policy=policy))))
     folder = PreparedFolder(Path(prepared))
     if not score_test or "test" not in folder.split_names:
         return tuning

@@ -146,7 +146,7 @@ def _sacrebleu_counts(
 def _edit_counts(hypothesis: list[str], references: list[list[str]]) -> list[int]:
     """EDITS and the reference's length, for the reference that takes the fewest edits."""
     closest = min(references, key=lambda reference: Levenshtein.distance(reference, hypothesis))
-    kinds = Counter(kind for kind, _, _ in Levenshtein.editops(closest, hypothesis).as_list())
+    kinds = Counter(kind for kind, *_ in Levenshtein.editops(closest, hypothesis).as_list())
     return [kinds["replace"], kinds["delete"], kinds["insert"], len(closest)]
 
 

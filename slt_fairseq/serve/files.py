@@ -7,7 +7,7 @@ depends on neither the browser's decoder nor anyone's speed, and nothing is writ
 import asyncio
 import io
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.features.sources import OpenVideo
@@ -30,7 +30,7 @@ async def converse(link: Link, model: ServedModel) -> None:
     await link.send(model.greeting())
     name, size = _announced_file(await link.receive())
     with RemoteFile(link, size) as file:
-        video = OpenVideo(file, name)
+        video = OpenVideo(cast(BinaryIO, file), name)
         try:
             length = await link.work(reader.length, video)
         except InputError as error:

@@ -40,7 +40,7 @@ def test_the_report_on_an_offline_model(gaslt, data, tmp_path):
     for name in ("timeline-1.png", "attention-3.png", "notes.txt"):
         (tmp_path / name).write_text("from earlier")
     command = ["analyze", gaslt, "--prepared", data, "--out", tmp_path]
-    slt(*command, "--clip", "nowhere").refused("no clip 'nowhere'")
+    slt(*command, "--clip", "-d5dN54").refused("no clip '-d5dN54'")
     assert len(names_in(tmp_path)) == 3
     slt(*command, "--figures", "pdf", "--clip", "dev-3").ok()
     assert names_in(tmp_path) == ["analysis.json", "attention-1.pdf", "notes.txt", "report.html"]
