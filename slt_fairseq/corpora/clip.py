@@ -8,6 +8,12 @@ from typing import Any
 from slt_fairseq.features.frames import Span
 
 SPLITS = ("train", "dev", "test")
+SPLIT_NAMES = {
+    **{name: name for name in SPLITS},
+    **dict.fromkeys(("val", "valid", "validation", "development"), "dev"),
+    "training": "train",
+    "testing": "test",
+}
 
 
 @dataclass(frozen=True, slots=True)

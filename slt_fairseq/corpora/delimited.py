@@ -18,6 +18,7 @@ _HEADER_WITHIN = 50  # lines
 _LONGEST_HEADER = 10_000  # characters
 _LONGEST_ROW = 100  # lines
 _RULE = re.compile(r"[-=:|+`\s]*")
+_STRAY_CELL = "a cell lies under no column. Does the text hold an unquoted separator?"
 
 Row = tuple[str, dict[str, str]]  # its place, and its cells by column name
 HeaderTest = Callable[[Sequence[str]], bool]
@@ -40,7 +41,7 @@ class Table:
             if self._is_layout(cells):
                 continue
             if not fault and self._has_stray_cell(cells):
-                fault = "a cell lies under no column. Does the text hold an unquoted separator?"
+                fault = _STRAY_CELL
             if not fault:
                 yield place, dict.fromkeys(self.columns, "") | dict(zip(self.columns, cells))
             elif findings is None:
@@ -117,7 +118,7 @@ def _text_table(path: Path, is_header: HeaderTest, wanted: str) -> Table:
             cells = _split(line[:_LONGEST_HEADER], separator)
             columns = list(map(column_name, cells))
             if is_header(columns):
-                text = _DelimitedText(lines, separator, len(columns), '"' in line)
+                text = _DelimitedText(lines, separator, len(columns), '"' in line, ", " in line)
                 return Table(columns, text.records(path, number + 1))
     first = next((line for line in lines if line.strip()), "")
     raise InputError(
@@ -156,6 +157,7 @@ class _DelimitedText:
     separator: str
     width: int
     quotes_all: bool
+    pads_cells: bool
 
     def records(self, path: Path, number: int) -> Iterator[_Record]:
         while number < len(self.lines):
@@ -167,7 +169,8 @@ class _DelimitedText:
     def _record(self, place: str, number: int) -> tuple[_Record, int]:
         line = self.lines[number]
         if '"' not in line:
-            return _Record(place, _split_plainly(line, self.separator)), 1
+            cells = _split_plainly(line, self.separator)
+            return _Record(place, cells, _STRAY_CELL if self._is_shifted(line, cells) else ""), 1
         parsed = _parse(self.lines[number : number + _LONGEST_ROW], self.separator)
         if parsed is not None and parsed[1] > 1:
             cells, line_count = parsed
@@ -181,6 +184,12 @@ class _DelimitedText:
                 )
                 return _Record(place, cells, fault), line_count
         return _Record(place, self._cells(line)), 1
+
+    def _is_shifted(self, line: str, cells: list[str]) -> bool:
+        """Whether a comma in the text has pushed the row's empty last cell past the header."""
+        if self.separator != "," or self.pads_cells or len(cells) <= self.width:
+            return False
+        return ", " in line.rstrip(", ")
 
     def _looks_like_a_row(self, line: str) -> bool:
         if self.separator == "\t":
@@ -201,10 +210,10 @@ class _DelimitedText:
         ]
 
 
-def seconds_in(row: dict[str, str], column: str, has_decimal_commas: bool = False) -> float | None:
+def seconds_in(row: dict[str, str], column: str, points_may_group: bool = False) -> float | None:
     """A time such as 12.5, 12,5 or 0:01:02.5. None for an empty cell.
 
-    In a table that `has_decimal_commas`, a point may mark thousands.
+    With `points_may_group`, as beside decimal commas, 1.500 may be thousands and is refused.
     """
     text = unicodedata.normalize("NFKC", row.get(column, ""))
     if not text:
@@ -213,7 +222,7 @@ def seconds_in(row: dict[str, str], column: str, has_decimal_commas: bool = Fals
     if grouped:  # 1,200.75 can mean only one thing
         text = text.replace(grouped[1], "")
     text = re.sub(r"(?<=\d) (?=\d{3}$)", "", text)
-    marks = "[.,]" if has_decimal_commas else ","
+    marks = "[.,]" if points_may_group else ","
     if re.fullmatch(rf"[1-9]\d{{0,2}}{marks}\d{{3}}", text):
         raise InputError(
             f"{column} is {text!r}, which may be thousands or a decimal. "

@@ -45,8 +45,6 @@ class ElanFormat(LabelFormat):
     )
 
     def __post_init__(self) -> None:
-        if not self.text_tier:
-            raise InputError("--text-tier is needed: the tier that holds the translations.")
         self._text_tiers = list(dict.fromkeys(self.text_tier))
         self._gloss_tiers = [self._owner_and_tier(given) for given in self.gloss_tiers]
         self._seen: dict[str, None] = {}  # the tiers of all files, in order
@@ -96,6 +94,11 @@ class ElanFormat(LabelFormat):
     def finish(self, reading: Reading) -> None:
         if self._first_file is None:
             return
+        if not self._text_tiers:
+            raise InputError(
+                "--text-tier is needed: the tier that holds the translations. "
+                f"The files have {_listed(list(self._seen))}."
+            )
         for tier in self._wanted:
             if tier not in self._seen:
                 raise InputError(

@@ -19,7 +19,7 @@ from slt_fairseq.corpora import (  # noqa: F401 (each registers its format)
     sp10,
     table,
 )
-from slt_fairseq.corpora.clip import SPLITS, Clip
+from slt_fairseq.corpora.clip import SPLIT_NAMES, SPLITS, Clip
 from slt_fairseq.corpora.findings import Findings
 from slt_fairseq.corpora.formats import LABEL_FORMATS, LabelFormat, Reading
 from slt_fairseq.corpora.splits import SplitRule, Splits, divide, unify_signers
@@ -147,12 +147,13 @@ class Labels:
     def _check_named_split(self, name: str, clips: Sequence[Clip]) -> None:
         """A whole corpus's table under --train would bring its test rows along."""
         named = {clip.split.lower() for clip in clips if clip.split}
+        named = {SPLIT_NAMES.get(split, split) for split in named}
         if name == "train" and "train" in named and len(named) > 1:
             with self.findings.file():
                 raise InputError(
                     f"{self._groups[name][0]}: the split column has {', '.join(sorted(named))}, "
                     "but all rows are given as --train. Give the table without --train and --dev "
-                    "to follow the column, or pass --ignore-column split."
+                    "to follow the column, or name it in --ignore-column."
                 )
 
     def without_duplicates(self, clips: Sequence[Clip]) -> list[Clip]:

@@ -11,17 +11,11 @@ from pathlib import Path
 
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.flags import cli_option
-from slt_fairseq.corpora.clip import SPLITS, Clip
+from slt_fairseq.corpora.clip import SPLIT_NAMES, SPLITS, Clip
 from slt_fairseq.corpora.findings import Findings
 
 Splits = dict[str, list[Clip]]
 _DEFAULT_SHARE = 0.1
-_SPLIT_NAMES = {
-    **{name: name for name in SPLITS},
-    **dict.fromkeys(("val", "valid", "validation", "development"), "dev"),
-    "training": "train",
-    "testing": "test",
-}
 
 
 @dataclass(frozen=True)
@@ -99,9 +93,9 @@ def _named_splits(clips: Sequence[Clip], findings: Findings) -> Splits:
     splits: Splits = {name: [] for name in SPLITS}
     for clip in clips:
         with findings.row(clip.place, clip):
-            if clip.split.lower() not in _SPLIT_NAMES:
+            if clip.split.lower() not in SPLIT_NAMES:
                 raise InputError(f"the split is {clip.split!r}, not train, dev or test.")
-            splits[_SPLIT_NAMES[clip.split.lower()]].append(clip)
+            splits[SPLIT_NAMES[clip.split.lower()]].append(clip)
     if not splits["test"]:
         del splits["test"]
     return splits
@@ -110,6 +104,12 @@ def _named_splits(clips: Sequence[Clip], findings: Findings) -> Splits:
 def _by_shares(clips: Sequence[Clip], by: str, shares: dict[str, float]) -> Splits:
     """The result depends on the groups' names, not on the order of the files."""
     groups = _by_signer(clips) if by == "signer" else _by_recording(clips)
+    if len(groups) == 1:
+        raise InputError(
+            f"all clips have one {by}, which is kept whole in one split. Add more {by}s, "
+            "choose another --split-by, leave a signer out with --test-signer, "
+            "or give --train and --dev yourself."
+        )
     if len(groups) <= len(shares):
         raise InputError(
             f"there are {len(groups)} {by}s, too few for {len(shares) + 1} splits. "

@@ -3,7 +3,7 @@
 import datetime
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -17,6 +17,8 @@ from slt_fairseq.features.frames import Span
 
 SUBTITLE_ENDINGS = (".srt", ".vtt")
 _STYLE = re.compile(r"</?(?:[ibus]|font|c|v|lang|ruby|rt)(?:[ .][^<>]*)?>", re.IGNORECASE)
+_RUBY_TEXT = re.compile(r"<rt[^<>]*>.*?(</rt>|(?=</ruby>))")  # a reading aid above the text
+_SOUND_NOTE = re.compile(r"(\[[^\[\]]*\]|[♪♫ ])+")
 _WORD_TIME = re.compile(r"<\d+:[\d:.]+>")
 _VOICE = re.compile(r"<v(?:\.[^ <>]*)? ([^<>]+)>")
 _PLACEMENT = re.compile(r"\{\\[^{}]*\}")  # such as {\an8}, in SRT
@@ -66,11 +68,26 @@ def read_subtitles(path: Path, reading: Reading) -> Iterator[Clip]:
         if block.start_ms == block.end_ms:
             reading.findings.leave_out(f"{place}: {block.text!r} is shown for no time")
             continue
+        if _SOUND_NOTE.fullmatch(block.text):
+            reading.findings.leave_out(f"{place}: {block.text!r} only describes a sound")
+            continue
         with reading.findings.row(place):
             span = Span(block.start_ms / 1000, block.end_ms / 1000)
             name = f"{reading.name_of(path)}/{number}"
             yield Clip(
                 place, name, block.text, recording, span, signer=" ".join(sorted(block.voices))
+            )
+
+
+def note_versions(paths: Sequence[Path], findings: Findings) -> None:
+    """`*.srt` takes in talk.de.srt beside talk.en.srt, and a model would learn both languages."""
+    firsts: dict[Path, Path] = {}
+    for path in paths:
+        first = firsts.setdefault(path.parent / _without_video_ending(path.stem), path)
+        if first != path:
+            findings.notice(
+                f"{first} and {path} label one recording, and both are used. "
+                "If their languages differ, give only those of one language."
             )
 
 
@@ -141,7 +158,7 @@ def _vtt_blocks(text: str, path: Path, findings: Findings) -> Iterator[_Block]:
 
 
 def _plain(line: str) -> str:
-    words = _STYLE.sub("", _WORD_TIME.sub("", line))
+    words = _STYLE.sub("", _WORD_TIME.sub("", _RUBY_TEXT.sub("", line)))
     return " ".join(words.replace(_JOINER, "").split())
 
 

@@ -114,3 +114,20 @@ def test_the_bad_cues_of_all_files_are_listed_in_one_run(lab):
     for place in ("a.srt, cue 2", "b.srt, cue 2", "c.vtt, line 6", "--skip-bad"):
         assert place in str(refusal.value)
     assert lab.split(files, skip_bad=True).texts == ["good"] * 3
+
+
+def test_sounds_and_reading_aids_are_not_translations(lab):
+    lab.record("talk")
+    texts = ["[Music]", "♪ ♪", "[laughs] yes", "<ruby>雨<rt>あめ</rt></ruby>"]
+    cues = [(f"0{second},000", f"0{second},900", text) for second, text in enumerate(texts)]
+    assert lab.split(lab.write("talk.srt", srt(*cues))).texts == ["[laughs] yes", "雨"]
+    assert "cue 1: '[Music]' only describes a sound" in lab.notices
+
+
+def test_two_languages_for_one_recording_are_reported(lab):
+    lab.record("talk")
+    files = [
+        lab.write(f"talk.{code}.srt", srt(("01,000", "02,000", code))) for code in ("de", "en")
+    ]
+    assert lab.split(files).texts == ["de", "en"]
+    assert "talk.en.srt label one recording" in lab.notices

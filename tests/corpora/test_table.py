@@ -181,3 +181,90 @@ def test_labels_can_be_read_alone(lab):
     [clip], notices = read_clips([table], skip_missing=True)
     assert (clip.id, clip.text, clip.path) == ("t/1", "hi", lab.path("talk.npy"))
     assert len(notices) == 2
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "unit"),
+    [
+        ("start|end", "00:00:01:00|00:00:02:24", "25fps"),
+        ("start|end", "1000 ms|3000ms", None),
+        ("start_ms|end_ms", "1 s|3s", None),
+        ("start_ms|end_ms", "999.875|3000.5", None),
+    ],
+)
+def test_a_cell_may_name_its_own_unit(lab, header, cells, unit):
+    table = lab.table("t.tsv", f"video|text|{header}", f"talk.npy|hi|{cells}")
+    assert cuts(lab.split(table, time_unit=unit)) == [(10, 29)]
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "message"),
+    [
+        ("start_ms|end_ms", "1.500|3.000", "4.000|5.000", "may be thousands"),
+        ("start_ms|end_ms", "1|3", "4|5", "too short for a sign"),
+        ("start|end", "00:00:01:10|00:00:03:00", "4|5", "--time-unit 25fps"),
+        ("start|end", "1|3", "|", "line 3: the times are empty"),
+        ("start|length", "1|2", "4|3", "length may say where each clip lies"),
+        ("Anfang|Ende", "1|2", "4|5", "anfang, ende may say where each clip lies"),
+        ("time", "0:01-0:03", "0:04 - 0:05", "divide it into the columns start and end"),
+    ],
+)
+def test_no_row_gets_a_wrong_span_in_silence(lab, header, first, second, message):
+    rows = [f"talk.npy|hi|{first}", f"talk.npy|ho|{second}"]
+    with pytest.raises(InputError, match=message):
+        lab.split(lab.table("t.tsv", f"video|text|{header}", *rows))
+
+
+def test_whole_recordings_beside_cut_ones(lab):
+    lab.record("other")
+    train = lab.table("t.tsv", "video|text|start|end", "talk.npy|hi|25|75")
+    dev = lab.table("d.tsv", "video|text|age", "other.npy|ho|18-30")
+    folder = lab.prepare(train=train, dev=dev, time_unit="25fps")
+    assert cuts(folder.split("train")) + cuts(folder.split("dev")) == [(10, 29), (0, 99)]
+    with pytest.raises(InputError, match="no table has a start or end"):
+        lab.split(dev, time_unit="25fps")
+
+
+def test_a_split_column_is_known_by_its_content(lab):
+    lab.record("a", "b", "c")
+    rows = ["a.npy|one|Training", "b.npy|two|Validation", "c.npy|three|Test"]
+    table = lab.table("t.tsv", "video|text|Subset", *rows)
+    folder = lab.prepare(files=table)
+    texts = [folder.split(name).texts for name in ("train", "dev", "test")]
+    assert texts == [["one"], ["two"], ["three"]]
+    with pytest.raises(InputError, match="all rows are given as --train"):
+        lab.split(table)
+    assert len(lab.split(table, ignore_column="subset")) == 3
+
+
+def test_sentence_numbers_are_not_taken_for_the_text(lab):
+    table = lab.table("t.tsv", "video|sentence|english", "talk.npy|1|hello")
+    with pytest.raises(InputError, match="sentence holds only numbers"):
+        lab.split(table)
+    assert lab.split(table, column="text=english").texts == ["hello"]
+
+
+def test_a_comma_in_the_text_does_not_shift_it_into_an_empty_cell(lab):
+    table = lab.write("t.csv", "video,text,signer\ntalk.npy,hello, world,\ntalk.npy,hi,Ann,\n")
+    assert lab.split(table, skip_bad=True).texts == ["hi"]
+    assert "line 2: a cell lies under no column" in lab.notices
+
+
+def test_formulas_without_a_value_are_bad_rows(lab):
+    book = openpyxl.Workbook()
+    book.active.append(["video", "text", "signer", "note"])
+    book.active.append(["talk.npy", "two_x000D_\nlines", None, "=1+1"])
+    book.active.append(["talk.npy", "#N/A", "Ann"])
+    book.active.append(["talk.npy", "hi", "=C3"])
+    book.active["C2"].number_format = "0.0"
+    book.save(lab.path("t.xlsx"))
+    [entry] = lab.split(lab.path("t.xlsx"), skip_bad=True).entries
+    assert (entry.text, entry.signer) == ("two lines", "")
+    assert "row 3: text is #N/A" in lab.notices
+    assert "row 4: signer is a formula without a saved value" in lab.notices
+
+
+def test_one_recording_cannot_be_split(lab):
+    table = lab.table("t.tsv", "video|text|start|end", "talk.npy|hi|1|2", "talk.npy|ho|3|4")
+    with pytest.raises(InputError, match="all clips have one recording"):
+        lab.prepare(files=table)
