@@ -12,7 +12,7 @@ from support.commands import PLUGIN, load_script, run
 from support.in_turn import SMALL_CORPUS, SMALLEST
 
 RELEASED = SMALL_CORPUS.parent
-ONLY_READING = {"score", "score-stream", "serve", "evaluate", "info"}
+ONLY_READING = {"score", "score-stream", "serve", "info"}
 NAMES = {
     "data": SMALL_CORPUS,
     "clips": RELEASED / "clips",
@@ -61,6 +61,12 @@ CASES = {
         "--waitk 1",
         "--waitk 2",
         "out/*.png",
+    ),
+    "evaluate": (
+        "slt evaluate simultaneous.pt {data} --out out --overwrite",
+        "--waitk 1",
+        "--waitk 3",
+        "out/*",
     ),
     "export": ("slt export --out out.pt --overwrite", "offline.pt", "twin.pt", "out.pt"),
     "import": (

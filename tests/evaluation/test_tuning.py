@@ -56,14 +56,14 @@ def chosen(faults, **model):
 
 
 def test_a_saturated_dev_set_keeps_the_robust_setting():
-    assert chosen(lambda setting: 0) == Setting(5, 1, 0.5)
+    assert chosen(lambda setting: 0) == Setting(5, 1, 0.3)
 
 
 def test_one_lucky_sentence_changes_nothing():
     def faults(setting):
         return 9 - (setting.ctc_weight == 0) - (setting.lenpen == 4) - (setting.beam == 1)
 
-    assert chosen(faults) == Setting(5, 1, 0.5)
+    assert chosen(faults) == Setting(5, 1, 0.3)
 
 
 def test_clear_gains_are_taken_up_to_a_penalty_of_five():
