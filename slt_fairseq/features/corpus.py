@@ -27,6 +27,7 @@ from slt_fairseq.features.workers import working
 Cut = tuple[Path, Span | None]  # a recording, and the part of it that a clip is
 _MARGIN_MS = 5000  # around a span, since a prepared folder also keeps the gaps between clips
 _ONLY_FOR_EXTRACTION = ("extractor", "frame_encoder", "fps", "window", "stride", "size", "crop")
+_SCORES = "each point's third value is taken as a score. If it is depth, give --key-points xyz."
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,8 @@ class CorpusReader(ClipReader):
         frames = checked_frames(array, name, self.width, "earlier clips have", points=points)
         if points is not None and self.points is None and array.ndim == 2 and not self._key_points:
             self._tell(name, {f"by its missing values, each row is taken as {points}."})
+        if points is not None and self.points is None and array.size > frames.size:
+            self._tell(name, {_SCORES})
         self.width = frames.shape[1]
         self.points = points
         return frames
@@ -216,6 +219,11 @@ def _of_ready_made(
             )
         return CorpusReader(settings.frame_ms, settings.lag_ms or 0.0, None, settings)
     assert example is not None
+    for name in ("person", "view"):
+        if getattr(settings, name) is not None:
+            raise InputError(
+                f"{example.path} is extracted already, so give {flag(name)} to `slt extract`."
+            )
     if settings.key_points:
         raise InputError(f"--key-points does not apply: {example.path} comes from {made_by}.")
     for name in ("frame_ms", "lag_ms"):

@@ -43,7 +43,7 @@ class Extraction:
 
 
 def extract(
-    files: Iterable[Location],
+    files: Location | Iterable[Location],
     out: Location,
     *,
     root: Location | None = None,
@@ -58,6 +58,8 @@ def extract(
     """
     settings = CorpusSettings(**options)
     out = Path(out)
+    if isinstance(files, str | os.PathLike):
+        files = [files]
     sources = _sources_by_target([Path(file) for file in files], root, out)
     share = _share(sorted(sources, key=Path.resolve), shard)
     extractor = _choose(sources, settings)

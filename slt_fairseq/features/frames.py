@@ -8,6 +8,7 @@ import numpy as np
 
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.keypoints import PointLayout
+from slt_fairseq.features.missing_points import holds_scores, without_scores, zeros_as_missing
 
 MAX_FRAMES = 100_000
 MAX_WIDTH = 65_536
@@ -138,13 +139,18 @@ def checked_frames(
     with np.errstate(over="ignore"):
         frames = np.ascontiguousarray(frames, dtype=np.float32)
     _check_values(frames, name, first, may_be_missing=points is not None)
-    return frames
+    return frames if points is None else zeros_as_missing(frames, points)
 
 
 def _flattened(
     frames: np.ndarray, name: str, points: PointLayout, expected_by: str, chunk: bool
 ) -> np.ndarray:
     frame_shape = (points.points, points.dims)
+    if points.dims == 2:
+        is_one_frame = chunk and frames.shape in ((points.points, 3), (points.points * 3,))
+        scored = frames[None] if is_one_frame else frames
+        if holds_scores(scored, points):
+            frames = without_scores(scored, points)
     if chunk and frames.shape == frame_shape:
         return frames.reshape(1, points.width)
     if not holds_points(frames):

@@ -5,6 +5,7 @@ import numpy as np
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.keypoints import PointLayout, holistic, layout_of_shape, openpose, wholebody
 from slt_fairseq.features.frames import holds_points
+from slt_fairseq.features.missing_points import holds_scores
 from slt_fairseq.features.sources.point_dumps import dims_by_gaps
 
 _KNOWN = {"holistic": holistic, "openpose": openpose, "wholebody": wholebody}
@@ -20,6 +21,8 @@ def named_layout(key_points: str, array: np.ndarray, name: str) -> PointLayout:
         fitting = [layout_of_shape(width // dims, dims)]
     else:
         fitting = [_KNOWN[key_points](dims) for dims in (2, 3)]
+        if holds_scores(array, fitting[0]):
+            return fitting[0]
     for layout in fitting:
         if array.shape[1:] in ((layout.width,), (layout.points, layout.dims)):
             return layout
@@ -31,7 +34,8 @@ def named_layout(key_points: str, array: np.ndarray, name: str) -> PointLayout:
 def evident_layout(array: np.ndarray, name: str) -> PointLayout | None:
     """The layout that an array's shape shows, or that the missing points in its flat rows do."""
     if holds_points(array):
-        return layout_of_shape(*array.shape[1:])
+        scored = layout_of_shape(array.shape[1], 2)
+        return scored if holds_scores(array, scored) else layout_of_shape(*array.shape[1:])
     if array.ndim != 2 or array.size == 0 or not np.isnan(array.min()):
         return None
     fitting = dims_by_gaps(array)

@@ -119,7 +119,10 @@ class ClipReader:
             if span is not None:
                 lacking_ms = ((count or 0) - len(frames) - 1) * self.frame_ms
                 if len(frames) == 0 or lacking_ms > _MAY_OVERRUN_MS:
-                    raise InputError(f"the span {span} goes past the end of the recording.")
+                    lasts = (recording.length() * self.frame_ms + self.lag_ms) / 1000
+                    raise InputError(
+                        f"the span {span} goes past the end of the recording, at {lasts:.1f} s."
+                    )
         self._tell(name, recording.notices)
         return self._checked(frames, name)
 

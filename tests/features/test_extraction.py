@@ -205,3 +205,11 @@ def test_an_option_that_would_do_nothing_is_refused(tmp_path, flags):
     pose = write_pose(tmp_path / "clip.pose", signer([1, 2]))
     slt("extract", pose, *flags, "--out", tmp_path / "out").refused("extractor")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_person_is_not_chosen_after_extracting(tmp_path):
+    for seed, name in enumerate("ab"):
+        extract(str(write_noise(tmp_path / f"{name}.mp4", 5, seed)), tmp_path / "x", **QUARTERS)
+    write_tables(tmp_path, ["x/a.npy"], ["x/b.npy"])
+    refusal = prepare_tables(tmp_path, tmp_path / "data", "--person", 2)
+    refusal.refused("give --person to `slt extract`")

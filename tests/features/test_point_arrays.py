@@ -6,6 +6,8 @@ import pytest
 from slt_fairseq import InputError, Translator
 from slt_fairseq.common.keypoints import PointLayout, holistic, openpose, wholebody
 from slt_fairseq.data.prepared import PreparedFolder
+from slt_fairseq.features.frames import checked_frames
+from slt_fairseq.features.point_shapes import named_layout
 from support.commands import SIMULSLT, prepare_tables, slt, train
 
 
@@ -55,3 +57,43 @@ def test_a_model_of_points_takes_them_in_either_shape(tmp_path):
     assert words == translator.stream(waitk=1).replay(recording.reshape(40, 10))
     with pytest.raises(InputError, match="4 key points of 3 coordinates"):
         translator.translate([np.ones((9, 4, 3))])
+
+
+@pytest.mark.parametrize(
+    ("layout", "scores", "is_flat"),
+    [
+        (holistic(), False, False),
+        (holistic(), False, True),
+        (openpose(), False, False),
+        (openpose(), True, True),
+        (wholebody(), True, False),
+    ],
+)
+def test_zeros_and_low_scores_mark_missing_points(tmp_path, layout, scores, is_flat):
+    expected = np.random.default_rng(0).uniform(1, 99, (40, layout.points, layout.dims))
+    expected[2:7, layout.parts["left_hand"]] = np.nan
+    if layout.name != "holistic":
+        expected[8, 3] = np.nan
+    recording = np.nan_to_num(expected)
+    if scores:
+        recording = np.dstack([recording, np.where(np.isnan(expected[..., 0]), 0, 0.9)])
+    write_tables(tmp_path, recording.reshape(40, -1) if is_flat else recording)
+    named = [] if layout.name == "wholebody" else ["--key-points", layout.name]
+    output = prepare_tables(tmp_path, tmp_path / "data", *named, frame_ms=100).ok()
+    assert "the left hand in 87.5%" in output
+    assert ("taken as a score" in output) == scores
+    folder = PreparedFolder(tmp_path / "data")
+    features = folder.description.features
+    assert features.points == layout
+    expected = expected.reshape(40, -1).astype(np.float32)
+    np.testing.assert_array_equal(folder.split("train").frames(0), expected[:10])
+    streamed = [features.checked(frame, "a frame", chunk=True) for frame in recording]
+    np.testing.assert_array_equal(np.concatenate(streamed), expected)
+
+
+def test_an_origin_and_depth_are_kept():
+    centred = np.random.default_rng(0).normal(size=(4, 137, 3)).astype(np.float32)
+    centred[:, 1] = 0
+    layout = named_layout("openpose", centred, "clip")
+    frames = checked_frames(centred, "clip", points=layout)
+    np.testing.assert_array_equal(frames, centred.reshape(4, -1))

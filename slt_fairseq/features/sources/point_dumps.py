@@ -13,11 +13,11 @@ from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.files import read_text
 from slt_fairseq.common.keypoints import layout_of_shape
 from slt_fairseq.features.frames import as_array
+from slt_fairseq.features.missing_points import LEAST_SCORES
 from slt_fairseq.features.people import follow_points
 from slt_fairseq.features.sources.base import Source
 
 _SCORE_KEYS = ("scores", "keypoint_scores")
-_LEAST_SCORE = 0.3  # of a point that counts as found, as in mmpose and Uni-Sign
 _AXIS = re.compile(r"(?:^|[^a-z])([xyz])(?:$|[^a-z])")  # in x0, nose_x, "wrist y" or 12.z
 
 
@@ -75,7 +75,7 @@ def _scored_frame(points: Any, scores: Any, number: int) -> tuple[np.ndarray, li
             f"frame {number} has {scores.size} scores for {people[..., 0].size} points."
         )
     scores = scores.reshape(people.shape[:2])
-    people[~(scores >= _LEAST_SCORE)] = np.nan
+    people[~(scores >= LEAST_SCORES["wholebody"])] = np.nan
     return people, np.nansum(scores, axis=1).tolist()
 
 
