@@ -24,10 +24,11 @@ def form(request, monkeypatch):
 
 def assert_same_values_and_gradients(module, x, found, expected):
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
-    direction, inputs = torch.randn_like(found), [x, *module.parameters()]
-    for ours, theirs in zip(
-        *(torch.autograd.grad(y, inputs, direction) for y in (found, expected))
-    ):
+    direction = torch.randn_like(found)
+    inputs = [x, *module.parameters()]
+    our_gradients = torch.autograd.grad(found, inputs, direction)
+    their_gradients = torch.autograd.grad(expected, inputs, direction)
+    for ours, theirs in zip(our_gradients, their_gradients):
         torch.testing.assert_close(ours, theirs, atol=5e-4, rtol=1e-3)
 
 
@@ -41,18 +42,18 @@ def assert_same_values_and_gradients(module, x, found, expected):
 def test_gloss_attention_equals_the_literal_loop(form, lengths, window, shift, causal, seed):
     module = attention("gloss", window, seed, SimultaneousConfig if causal else NetworkConfig)
     module.offsets.bias.data += shift
-    x, layout = torch.randn(sum(lengths), 8, requires_grad=True), networks.layout(*lengths)
+    x = torch.randn(sum(lengths), 8, requires_grad=True)
+    layout = networks.layout(*lengths)
     found = module(x, layout, Sight.causal(layout) if causal else Sight.whole(layout))
-    expected = torch.cat(
-        [oracles.gloss_attention(module, clip, causal) for clip in x.split(lengths)]
-    )
-    assert_same_values_and_gradients(module, x, found, expected)
+    expected = [oracles.gloss_attention(module, clip, causal) for clip in x.split(lengths)]
+    assert_same_values_and_gradients(module, x, found, torch.cat(expected))
 
 
 def test_a_position_just_below_zero_wraps_to_the_first_frame():
     module = attention("gloss", 2)
     module.offsets.weight.data.zero_()
-    x, layout = torch.randn(5, 8), networks.layout(5)
+    x = torch.randn(5, 8)
+    layout = networks.layout(5)
     exact = module(x, layout, Sight())
     module.offsets.bias.data -= 1e-9
     torch.testing.assert_close(module(x, layout, Sight()), exact)
@@ -71,17 +72,14 @@ def test_positions_keep_their_fractions_under_autocast():
 def allowed(kind, module, frames, window):
     distance = torch.arange(frames) - torch.arange(frames)[:, None]
     step = 2 if kind == "dilated" else 1
-    mask = (
-        (distance % step == 0)
-        & (distance >= -step * (window // 2))
-        & (distance <= step * ((window - 1) // 2))
-    )
+    mask = distance % step == 0
+    mask &= distance >= -step * (window // 2)
+    mask &= distance <= step * ((window - 1) // 2)
     if kind in ("global", "bigbird"):
         mask[0, :] = mask[:, 0] = True
     if kind == "bigbird":
-        links = module.links(torch.arange(frames)[:, None], torch.tensor(frames).view(1, 1, 1, 1))[
-            0, 0, :, -3:
-        ]
+        length = torch.tensor(frames).view(1, 1, 1, 1)
+        links = module.links(torch.arange(frames)[:, None], length)[0, 0, :, -3:]
         for frame, link in np.argwhere(links.numpy() >= 0):
             mask[frame, links[frame, link]] = True
     return mask | (kind == "self")
@@ -90,15 +88,15 @@ def allowed(kind, module, frames, window):
 @pytest.mark.parametrize("kind", ["self", "sliding", "dilated", "global", "bigbird"])
 @given(lengths, st.integers(1, 7))
 def test_fixed_attentions_equal_a_dense_mask(form, kind, lengths, window):
-    module, layout = attention(kind, window), networks.layout(*lengths)
+    module = attention(kind, window)
+    layout = networks.layout(*lengths)
     x = torch.randn(sum(lengths), 8, requires_grad=True)
-    expected = [
-        oracles.masked_attention(module, c, allowed(kind, module, len(c), window))
-        for c in x.split(lengths)
-    ]
-    assert_same_values_and_gradients(
-        module, x, module(x, layout, Sight.whole(layout)), torch.cat(expected)
-    )
+    expected = []
+    for clip in x.split(lengths):
+        mask = allowed(kind, module, len(clip), window)
+        expected.append(oracles.masked_attention(module, clip, mask))
+    found = module(x, layout, Sight.whole(layout))
+    assert_same_values_and_gradients(module, x, found, torch.cat(expected))
 
 
 def test_bigbird_links_spread_over_the_clip():
@@ -112,12 +110,14 @@ def test_bigbird_links_spread_over_the_clip():
 def test_sparse_attentions_keep_memory_linear_in_length(kind):
     def kept_for_backward(frames):
         sizes = []
-        with torch.autograd.graph.saved_tensors_hooks(
-            lambda x: sizes.append(x.nbytes) or x, lambda x: x
-        ):
-            attention(kind, 7)(
-                torch.randn(frames, 8, requires_grad=True), networks.layout(frames), Sight()
-            )
+
+        def note_size(tensor):
+            sizes.append(tensor.nbytes)
+            return tensor
+
+        x = torch.randn(frames, 8, requires_grad=True)
+        with torch.autograd.graph.saved_tensors_hooks(note_size, lambda tensor: tensor):
+            attention(kind, 7)(x, networks.layout(frames), Sight())
         return sum(sizes)
 
     assert kept_for_backward(4000) < 10.5 * kept_for_backward(400)
@@ -125,11 +125,11 @@ def test_sparse_attentions_keep_memory_linear_in_length(kind):
 
 @pytest.mark.parametrize("kind", ["gloss", "self", "bigbird"])
 def test_a_recorded_map_reproduces_the_output(kind):
-    module, x = attention(kind, 3), torch.randn(9, 8)
+    module = attention(kind, 3)
+    x = torch.randn(9, 8)
     module.maps = []
     output = module(x, networks.layout(9), Sight())
     values = module.qkv(x)[:, 16:].view(9, 2, 4).transpose(0, 1)
-    torch.testing.assert_close(
-        module.out((module.maps[0][0] @ values).transpose(0, 1).flatten(1)), output
-    )
+    attended = (module.maps[0][0] @ values).transpose(0, 1).flatten(1)
+    torch.testing.assert_close(module.out(attended), output)
     torch.testing.assert_close(module.maps[0].sum(-1), torch.ones(1, 2, 9))

@@ -8,38 +8,44 @@ import torch
 
 def gloss_attention(module, x, causal=False):
     """x: (frames, width), one clip."""
-    (frames, width), heads, n = x.shape, module.heads, module.window
-    q, k, v = module.qkv(x).split(width, 1)
-    size, rows = width // heads, []
-    for t in range(frames):
-        offsets, row = module.offsets(q[t]).view(heads, n), []
-        length, start = (t + 1, t - n + 1) if causal else (frames, t - math.ceil(n / 2))
-        for head in range(heads):
-            part = slice(head * size, (head + 1) * size)
-            keys, values = [], []
-            for i in range(n):
-                p = (start + i + offsets[head, i].double()) % length
-                low = math.floor(p.item())
-                f, high = (p - low).to(x.dtype), (low + 1) % length
-                keys.append((1 - f) * k[low % length, part] + f * k[high, part])
-                values.append((1 - f) * v[low % length, part] + f * v[high, part])
-            row.append(
-                (torch.stack(keys) @ q[t, part] / math.sqrt(size)).softmax(0) @ torch.stack(values)
-            )
+    n = module.window
+    q, k, v = _heads(module, x)
+    rows = []
+    for t in range(len(x)):
+        offsets = module.offsets(q[:, t].flatten()).view(module.heads, n)
+        length = t + 1 if causal else len(x)
+        start = t - n + 1 if causal else t - math.ceil(n / 2)
+        row = []
+        for head in range(module.heads):
+            places = [(start + i + offsets[head, i].double()) % length for i in range(n)]
+            keys = torch.stack([_interpolate(k[head, :length], place) for place in places])
+            values = torch.stack([_interpolate(v[head, :length], place) for place in places])
+            scores = keys @ q[head, t] / math.sqrt(q.shape[-1])
+            row.append(scores.softmax(0) @ values)
         rows.append(torch.cat(row))
     return module.out(torch.stack(rows))
 
 
+def _heads(module, x):
+    """Queries, keys and values, each (heads, frames, head width)."""
+    return module.qkv(x).view(len(x), 3, module.heads, -1).permute(1, 2, 0, 3)
+
+
+def _interpolate(rows, place):
+    low = math.floor(place.item())
+    fraction = (place - low).to(rows.dtype)
+    return (1 - fraction) * rows[low % len(rows)] + fraction * rows[(low + 1) % len(rows)]
+
+
 def masked_attention(module, x, allowed):
-    q, k, v = (
-        part.view(len(x), module.heads, -1).transpose(0, 1) for part in module.qkv(x).chunk(3, 1)
-    )
+    q, k, v = _heads(module, x)
     scores = (q @ k.mT / math.sqrt(q.shape[-1])).masked_fill(~allowed, -math.inf)
     return module.out((scores.softmax(-1) @ v).transpose(0, 1).flatten(1))
 
 
 def segments(weights):
-    total, found = 0.0, []
+    total = 0.0
+    found = []
     for weight in weights:
         found.append(math.floor(total))
         total += weight
@@ -48,12 +54,16 @@ def segments(weights):
 
 def gloss_embeddings(states, weights, count):
     """Pour each scaled weight into buckets that hold 1 each."""
-    embeddings, bucket, room = torch.zeros(count, states.shape[1], dtype=torch.float64), 0, 1.0
+    embeddings = torch.zeros(count, states.shape[1], dtype=torch.float64)
+    bucket = 0
+    room = 1.0
     for state, weight in zip(states, weights):
         left = weight * count / sum(weights)
         while left > room and bucket < count - 1:
             embeddings[bucket] += room * state
-            left, bucket, room = left - room, bucket + 1, 1.0
+            left -= room
+            bucket += 1
+            room = 1.0
         embeddings[bucket] += left * state
         room -= left
     return embeddings
