@@ -77,7 +77,7 @@ class ColumnChoices:
 
     def assign(self, columns: Sequence[str], roles: Sequence[str], rows: Rows) -> dict[str, str]:
         """The column of each role that has one."""
-        found = {}
+        found: dict[str, str] = {}
         for role in roles:
             candidates = self.candidates(role, columns)
             if role == "split" and not candidates and role not in self.mapped:
