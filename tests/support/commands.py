@@ -173,7 +173,8 @@ def prepare_tables(corpus, out, *flags, frame_ms=80):
         for part in (f"--{split}", corpus / f"{split}.tsv")
     ]
     rate = ["--frame-ms", frame_ms] if frame_ms else []
-    return slt("prepare", "table", *tables, *rate, "--teacher", "none", "--out", out, *flags)
+    teacher = [] if "--teacher" in flags else ["--teacher", "none"]
+    return slt("prepare", "table", *tables, *rate, *teacher, "--out", out, *flags)
 
 
 def load_script(path):
