@@ -30,7 +30,8 @@ def prepare(tmp_path):
 
 
 def test_the_folder_holds_what_was_given_and_can_be_moved(prepare, tmp_path):
-    summary = prepare("../-b/c\ta.npy\thello again\t\t0.16\t0,4", "--lowercase").ok()
+    np.save(tmp_path / "b.npy", FRAMES)
+    summary = prepare("../-b/c\tb.npy\thello again\t\t0.16\t0,4", "--lowercase").ok()
     assert "50.0%" in summary
     assert "2 word tokens, 1 glosses" in summary
     folder = PreparedFolder(shutil.move(tmp_path / "out", tmp_path / "moved"))
