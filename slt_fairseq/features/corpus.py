@@ -22,7 +22,7 @@ from slt_fairseq.features.reader import ClipReader, reading
 from slt_fairseq.features.recordings import FilmedRecording, Recording
 from slt_fairseq.features.remarks import Remarks
 from slt_fairseq.features.sources import Source, open_source
-from slt_fairseq.features.workers import working
+from slt_fairseq.features.workers import largest_first, working
 
 Cut = tuple[Path, Span | None]  # a recording, and the part of it that a clip is
 _MARGIN_MS = 5000  # around a span, since a prepared folder also keeps the gaps between clips
@@ -111,11 +111,11 @@ class CorpusReader(ClipReader):
             spans[path].append(span)
         pending: list[Future[None]] = []
         with working(self.feature_extractor, jobs, len(spans)) as workers:
-            for path, its_spans in spans.items():
+            for path in sorted(spans, key=largest_first):
                 try:
                     with reading(path):
                         recording = self._store(path, cache)
-                        pieces = self._missing(recording, its_spans)
+                        pieces = self._missing(recording, spans[path])
                 except InputError:  # it comes again when the clip is read, with its row
                     workers.skip()
                     continue

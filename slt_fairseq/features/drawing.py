@@ -95,9 +95,9 @@ def _write_video(path: Path, pictures: Iterator[np.ndarray], fps: float) -> None
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         rate = Fraction(fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate=rate, options={"preset": "veryfast"})
-        stream.width = width + width % 2  # players need even sides
-        stream.height = height + height % 2
-        stream.pix_fmt = "yuv420p"
+        stream.codec_context.width = width + width % 2  # players need even sides
+        stream.codec_context.height = height + height % 2
+        stream.codec_context.pix_fmt = "yuv420p"
         for picture in chain([first], pictures):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
         container.mux(stream.encode())

@@ -19,7 +19,7 @@ from slt_fairseq.features.origin import NOTE, find_note, write_note
 from slt_fairseq.features.reader import ClipReader, reading
 from slt_fairseq.features.remarks import Remarks
 from slt_fairseq.features.sources import open_source
-from slt_fairseq.features.workers import Workers, working
+from slt_fairseq.features.workers import Workers, largest_first, working
 
 Location = str | os.PathLike[str]
 _MOST_UNDER_WAY = 128  # recordings, each of which holds a lock
@@ -70,10 +70,11 @@ def extract(
     run.remarks.add("", extractor.notices)
     with ExitStack() as locks, working(extractor, settings.jobs, len(share)) as workers:
         locks.callback(run.release_all)
-        for target in share:  # in one order for all, so that two commands never block each other
+        for target in sorted(share, key=lambda target: largest_first(sources[target])):
             run.start(sources[target], target, workers)
             run.finish_until(min(4 * workers.jobs, _MOST_UNDER_WAY))
         run.finish_until(0)
+    run.report.errors.sort()
     run.report.remarks = run.remarks.lines()
     return run.report
 
@@ -96,7 +97,11 @@ class _Run:
 
     def start(self, source: Path, target: Path, workers: Workers) -> None:
         with ExitStack() as lock:
-            lock.enter_context(claimed(target, wait=True))
+            try:
+                lock.enter_context(claimed(target))
+            except InputError:  # another command has it. Waiting with locks held could be for ever
+                self.finish_until(0)
+                lock.enter_context(claimed(target, wait=True))
             try:
                 with reading(source):
                     file = FeatureFile(target, source, self._reader)

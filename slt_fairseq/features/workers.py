@@ -1,10 +1,12 @@
 """Making pieces on several cores. Threads do, since decoders and networks run outside Python."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -87,6 +89,11 @@ def working(extractor: FeatureExtractor, jobs: int | None, recordings: int) -> I
         workers = Workers(jobs, ThreadPoolExecutor(jobs), bar)
         stack.callback(workers.end)
         yield workers
+
+
+def largest_first(recording: Path) -> int:
+    """A key to sort by, so that no core is left with a long recording when the others are done."""
+    return -recording.stat().st_size if os.path.exists(recording) else 0
 
 
 def _runs(pieces: Sequence[int], longest: int) -> list[range]:

@@ -9,6 +9,8 @@ from slt_fairseq.common.keypoints import holistic
 from slt_fairseq.data.prepared import PreparedFolder
 from slt_fairseq.features import pieces
 from slt_fairseq.features.extraction import extract
+from slt_fairseq.features.extractors import holistic_graphs
+from slt_fairseq.features.extractors.mediapipe_runtime import framework
 from slt_fairseq.features.frames import Span
 from slt_fairseq.features.options import ReadOptions
 from slt_fairseq.features.reader import ClipReader
@@ -32,12 +34,14 @@ def noses(features):
 
 @pytest.fixture
 def walk(tmp_path):
-    """Nobody, and then a person who walks to the right."""
-    return write_people(tmp_path / "walk.mp4", [[], *([(40 * step, 240)] for step in range(1, 6))])
+    """Nobody, and then a person who moves so little that a tracker would hold on."""
+    return write_people(
+        tmp_path / "walk.mp4", [[], *([(40 + 2 * step, 240)] for step in range(1, 6))]
+    )
 
 
 def test_points_are_in_the_pixels_of_the_whole_picture(walk):
-    expected = [[np.nan, np.nan], *([40 * step + 105, 88] for step in range(1, 6))]
+    expected = [[np.nan, np.nan], *([2 * step + 145, 88] for step in range(1, 6))]
     np.testing.assert_allclose(noses(read(walk)), expected, atol=12)
     np.testing.assert_allclose(noses(read(walk, crop=(0.05, 0.05, 0.8, 1))), expected, atol=12)
 
@@ -54,6 +58,14 @@ def test_points_do_not_depend_on_what_was_read_before(walk, tmp_path, monkeypatc
     monkeypatch.setattr(pieces, "PIECE", 2)
     extract([walk], tmp_path / "out", jobs=2)
     np.testing.assert_array_equal(np.load(tmp_path / "out" / "walk.npy"), whole.reshape(6, -1, 3))
+
+
+def test_no_part_of_the_graphs_remembers_an_earlier_picture():
+    for config in (holistic_graphs._detector_config(), holistic_graphs._landmarks_config()):
+        expanded = framework().CalculatorGraph(graph_config=config).text_config
+        assert "InferenceCalculator" in expanded
+        assert "back_edge" not in expanded
+        assert "Smoothing" not in expanded
 
 
 def test_one_of_two_people_is_followed_from_any_start(tmp_path):
@@ -91,8 +103,8 @@ def test_the_points_are_drawn_where_they_were_found(walk, tmp_path):
     with av.open(drawn) as container:
         pictures = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
     assert len(pictures) == 6
-    changed = np.abs(pictures[5].astype(int) - portraits((200, 240))).max(axis=2) > 80
-    assert changed[60:130, 270:340].mean() > 0.05  # the face
+    changed = np.abs(pictures[5].astype(int) - portraits((50, 240))).max(axis=2) > 80
+    assert changed[60:130, 120:190].mean() > 0.05  # the face
     assert not changed[:, 520:].any()
 
 

@@ -1,6 +1,6 @@
 """MediaPipe Holistic's models, wired so that a picture's points depend on that picture alone.
 
-The stock graph looks for the body and the hands where they were in the frame before. Here the
+The stock graph looks for the body, face and hands where they were in the frame before. Here the
 detectors run on every picture, so any part of a recording can be read alone, and in any order.
 """
 
@@ -92,16 +92,34 @@ def _landmarks_config() -> str:
         _node("ImagePropertiesCalculator", ["IMAGE:image"], "SIZE:size"),
         _node("PoseDetectionToRoi", ["DETECTION:person", "IMAGE_SIZE:size"], "ROI:body_box"),
         _node("PoseLandmarkByRoiCpu", ["IMAGE:image", "ROI:body_box"], "LANDMARKS:body"),
-        _body_points(tuple(_FACE_IN_BODY), "rough_face"),
-        _node(
-            "FaceLandmarksFromPoseCpu",
-            ["IMAGE:image", "FACE_LANDMARKS_FROM_POSE:rough_face"],
-            "FACE_LANDMARKS:face",
-        ),
+        *_face_nodes(),
         *_hand_nodes("left_hand"),
         *_hand_nodes("right_hand"),
     ]
     return f'num_threads: 1 input_stream: "image" input_stream: "person" {" ".join(nodes)}'
+
+
+def _face_nodes() -> list[str]:
+    """A rough box from the body's points, the face in that, and its 468 points."""
+    return [
+        _body_points(tuple(_FACE_IN_BODY), "rough_face"),
+        _node(
+            "FaceLandmarksFromPoseToRecropRoi",
+            ["IMAGE_SIZE:size", "FACE_LANDMARKS_FROM_POSE:rough_face"],
+            "ROI:rough_box_face",
+        ),
+        _node(
+            "FaceDetectionShortRangeByRoiCpu",
+            ["IMAGE:image", "ROI:rough_box_face"],
+            "DETECTIONS:faces",
+        ),
+        _node(
+            "FaceDetectionFrontDetectionsToRoi",
+            ["IMAGE_SIZE:size", "DETECTIONS:faces"],
+            "ROI:box_face",
+        ),
+        _node("FaceLandmarkCpu", ["IMAGE:image", "ROI:box_face"], "LANDMARKS:face"),
+    ]
 
 
 def _hand_nodes(hand: str) -> list[str]:
