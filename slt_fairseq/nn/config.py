@@ -43,9 +43,7 @@ class NetworkConfig:
         None, "on attention weights and activations (default: the layer's)"
     )
     embed_dropout: float = option(0.1, "dropout on the embeddings")
-    token_dropout: float = option(
-        0.0, "share of the decoder's input tokens, and of source glosses, hidden in training"
-    )
+    token_dropout: float = option(0.0, "share of the decoder's input tokens hidden in training")
     origin_columns: str = option(
         "", "for key points: measure all from the one in these columns, such as 4,5 (from 0)"
     )

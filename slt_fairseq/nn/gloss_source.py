@@ -2,14 +2,15 @@
 
 from dataclasses import fields
 
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.options import flag
 from slt_fairseq.nn.config import NetworkConfig, Sizes
-from slt_fairseq.nn.embedding import Projection, hide_symbols
 from slt_fairseq.nn.frame_embedding import FrontEnd
 from slt_fairseq.nn.layout import Layout
+from slt_fairseq.nn.precision import BatchNorm
 
 _FOR_FRAMES = (
     "origin_columns",
@@ -25,22 +26,20 @@ _FOR_FRAMES = (
 
 
 class GlossEmbedding(FrontEnd):
-    """A frame holds one gloss's number. It is embedded as the text's tokens are."""
+    """A frame holds one gloss's number. This is the frames' projection of its one-hot vector."""
 
     def __init__(self, config: NetworkConfig, sizes: Sizes) -> None:
         super().__init__()
         _refuse_frame_settings(config)
-        self.rate = config.token_dropout
         self.table = nn.Embedding(sizes.source_glosses, config.embed_dim)
         nn.init.xavier_uniform_(self.table.weight)
-        self.projection = Projection(config.embed_dim, config)
+        self.norm = BatchNorm(config.embed_dim)
+        self.activation = F.relu if config.embed_activation == "relu" else F.softsign
 
     def forward(self, frames: Tensor, layout: Layout) -> tuple[Tensor, Layout]:
         """(glosses, 1) → (glosses, width)."""
-        glosses = frames[:, 0].long()
-        if self.training:  # this also trains the unknown symbol, which unseen glosses become
-            glosses = hide_symbols(glosses, self.rate)
-        return self.projection(self.table(glosses)), layout
+        rows = self.table(frames[:, 0].long())
+        return self.activation(self.norm(rows)).to(rows.dtype), layout
 
 
 def _refuse_frame_settings(config: NetworkConfig) -> None:

@@ -12,7 +12,7 @@ import torch
 from omegaconf import DictConfig, OmegaConf
 
 from slt_fairseq.common.devices import choose_device
-from slt_fairseq.common.files import claimed, write_lines
+from slt_fairseq.common.files import claimed, remove_drafts, write_lines
 from slt_fairseq.data.prepared import PreparedFolder
 from slt_fairseq.recipes import read_recipe
 from slt_fairseq.training.finishing import finish
@@ -66,6 +66,7 @@ def train(
     inputs = [prepared] if start is None else [prepared, start]
     with claimed(out, inputs):
         stage = folder.stage_of(request, overwrite)
+        remove_drafts(folder.path)
         if stage == "finished":
             report(f"{folder.model} is finished already. To train it again, pass --overwrite.")
         else:

@@ -8,7 +8,7 @@ import torch
 
 from slt_fairseq.cli import COMMANDS
 from support import media
-from support.commands import PLUGIN, load_script, run
+from support.commands import PLUGIN, load_script, run, slt
 from support.in_turn import SMALL_CORPUS, SMALLEST
 
 RELEASED = SMALL_CORPUS.parent
@@ -31,7 +31,7 @@ CASES = {
         "out/*",
     ),
     "train": (
-        "slt train {data} --out out --device cpu --overwrite model.embed_dim=16 model.ffn_dim=16",
+        "slt train glosses --out out --device cpu --overwrite model.embed_dim=16 model.ffn_dim=16",
         "optimization.max_update=1",
         "optimization.max_update=2",
         "out/model.pt",
@@ -107,6 +107,14 @@ def write_inputs(work):
         (work / f"{split}.tsv").write_text("\n".join(["id\tfeatures\ttext", *chosen]))
 
 
+def prepare_glosses(work):
+    """Gloss to text needs no sentence finder, which is slow to teach and has a case of its own."""
+    (work / "g-train.tsv").write_text("gloss\ttext\nA B\tb a\nB\tb\n")
+    (work / "g-dev.tsv").write_text("gloss\ttext\nA\ta\n")
+    tables = ["--train", work / "g-train.tsv", "--dev", work / "g-dev.tsv"]
+    slt("prepare", "table", "--source", "gloss", *tables, "--out", work / "glosses").ok()
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_the_old_result_or_the_new_is_whole(name, tmp_path):
     command, *flags, results = CASES[name]
@@ -115,6 +123,8 @@ def test_the_old_result_or_the_new_is_whole(name, tmp_path):
     if name == "import":
         signjoey = load_script("tests/sharing/test_signjoey.py")
         signjoey.write_folder(tmp_path / "work" / "theirs", signjoey.their_weights())
+    if name == "train":
+        prepare_glosses(tmp_path / "work")
     if name == "draw":
         pytest.importorskip("mediapipe")
         media.write_scene(tmp_path / "work" / "scene.mp4", seconds=0.2)

@@ -44,7 +44,7 @@ def test_a_large_gloss_number_keeps_its_row_in_half_precision():
     sizes = Sizes(1, 1000.0, tokens=10, source_glosses=3000)
     embedding = GlossEmbedding(NetworkConfig(**networks.SMALL), sizes).eval().bfloat16()
     steps, _ = embedding(torch.tensor([[2049.0], [2048.0]]), networks.layout(2))
-    expected = embedding.projection(embedding.table.weight[[2049, 2048]])
+    expected = embedding.norm(embedding.table.weight[[2049, 2048]]).relu().bfloat16()
     assert torch.equal(steps, expected)
     assert not torch.equal(steps[0], steps[1])
 

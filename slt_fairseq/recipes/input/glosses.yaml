@@ -2,7 +2,6 @@
 # `slt train` on glosses: a Transformer that translates them into text.
 model:
   _name: joint_slt_small
-  ffn_dim: 512
   dropout: 0.2
   inner_dropout: 0.0
   token_dropout: 0.1
@@ -11,10 +10,8 @@ criterion:
   label_smoothing: 0.1
   kt_weight: 0
   rdrop_weight: 1.0
-dataset:
-  batch_size: 64
 optimization:
-  lr: [0.003]
+  lr: [0.002]
 generation:
   beam: 5
   lenpen: 2.0

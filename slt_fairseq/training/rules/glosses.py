@@ -6,9 +6,8 @@ from dataclasses import replace
 from slt_fairseq.training.profile import Profile
 from slt_fairseq.training.rules.choice import Choice
 
-BATCH_SIZE = 64  # as in the fragment
-PASSES = 26
-MOST_CPU_UPDATES = 5000
+PASSES = 28
+MOST_CPU_UPDATES = 8000
 
 
 def choices(profile: Profile) -> Iterator[Choice]:
@@ -18,8 +17,8 @@ def choices(profile: Profile) -> Iterator[Choice]:
     )
     # Several signers' takes of one sentence have the same glosses, and so teach nothing new.
     distinct = replace(profile, clips=profile.distinct_texts)
-    for_small_corpus = min(1000, distinct.updates_for(300, BATCH_SIZE))
-    updates = max(distinct.updates_for(PASSES, BATCH_SIZE), for_small_corpus)
+    for_small_corpus = min(2000, distinct.updates_for(epochs=300))
+    updates = max(distinct.updates_for(epochs=PASSES), for_small_corpus)
     if not profile.has_gpu:
         updates = min(updates, MOST_CPU_UPDATES)
     yield Choice(
