@@ -1,5 +1,6 @@
 """Averaging the checkpoints of one training."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,26 +11,29 @@ import torch
 from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.checkpoint.writing import write_checkpoint
 from slt_fairseq.common.errors import InputError, located
-from slt_fairseq.common.files import claimed
+from slt_fairseq.common.files import checkpoint_to_write, claimed
 
 NEWEST = 5  # checkpoints taken from a folder
 _SAVED_BY_TRAINING = re.compile(r"checkpoint(\d+|_\d+_\d+|_last|\.best_.*)\.pt")
 
 
 def average_checkpoints(
-    paths: Iterable[Path | str], out: Path | str, overwrite: bool = False
+    paths: Iterable[Path | str] | Path | str, out: Path | str, overwrite: bool = False
 ) -> list[Path]:
     """Write the mean of the weights of one training's checkpoints, and return those used.
 
-    A folder stands for the five newest checkpoints in it. The search settings are those of the
-    first checkpoint.
+    A folder stands for the five newest checkpoints in it. Copies of one checkpoint count once.
+    The search settings are those of the first checkpoint.
     """
+    out = checkpoint_to_write(out)
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
     files = [file for path in paths for file in _files_at(Path(path))]
     with claimed(out, inputs=files, overwrite=overwrite):
-        checkpoints = [Checkpoint(file) for file in files]
-        if len({checkpoint.path.resolve() for checkpoint in checkpoints}) < 2:
+        checkpoints = _without_copies(map(Checkpoint, files))
+        if len(checkpoints) < 2:
             raise InputError(
-                "an average takes at least two checkpoints. "
+                "an average takes at least two different checkpoints. "
                 "To keep more of them, train with --keep-interval-updates 5."
             )
         first = checkpoints[0]
@@ -39,7 +43,7 @@ def average_checkpoints(
         base = dict(first.state)
         base.pop("last_optimizer_state", None)  # it belongs to none of the averaged weights
         write_checkpoint(out, first.spec, _mean_weights(checkpoints), base)
-    return files
+    return [checkpoint.path for checkpoint in checkpoints]
 
 
 def _files_at(path: Path) -> list[Path]:
@@ -47,12 +51,35 @@ def _files_at(path: Path) -> list[Path]:
         return [path]
     saved = [file for file in sorted(path.iterdir()) if _SAVED_BY_TRAINING.fullmatch(file.name)]
     by_update = {Checkpoint(file).updates: file for file in saved}
-    newest = sorted(by_update, reverse=True)[:NEWEST]
-    return [by_update[update] for update in newest]
+    newest = sorted(by_update, reverse=True)
+    last = path / "checkpoint_last.pt"
+    if last.exists():
+        # Higher counts are left from before a reset, or before a return to an earlier checkpoint.
+        reached = Checkpoint(last).updates
+        by_update[reached] = last
+        newest = [update for update in newest if update <= reached]
+    return [by_update[update] for update in newest[:NEWEST]]
+
+
+def _without_copies(checkpoints: Iterable[Checkpoint]) -> list[Checkpoint]:
+    """The last and the best checkpoint are often copies of a numbered one."""
+    kept: list[Checkpoint] = []
+    for checkpoint in checkpoints:
+        if not any(_is_copy(checkpoint, other) for other in kept):
+            kept.append(checkpoint)
+    return kept
+
+
+def _is_copy(first: Checkpoint, second: Checkpoint) -> bool:
+    ours = first.weights()
+    theirs = second.weights()
+    if first.updates != second.updates or ours.keys() != theirs.keys():
+        return False
+    return all(torch.equal(value, theirs[name]) for name, value in ours.items())
 
 
 def _require_same_run(first: Checkpoint, other: Checkpoint) -> None:
-    other.spec.corpus.require_same_interface(first.spec.corpus)
+    other.spec.corpus.require_same_interface(first.spec.corpus, "the first one's")
     if other.spec.config != first.spec.config or other.spec.sizes != first.spec.sizes:
         raise InputError("it is another model.")
     if first.run_id and other.run_id:
@@ -63,7 +90,7 @@ def _require_same_run(first: Checkpoint, other: Checkpoint) -> None:
     if not is_same:
         raise InputError(
             "it comes from another training, and the mean of two trainings' weights translates "
-            "nothing. To combine them, use an ensemble: fairseq-generate --path A.pt:B.pt."
+            "nothing. To combine them, give them as an ensemble: A.pt:B.pt."
         )
 
 

@@ -7,7 +7,7 @@ from slt_fairseq.common.errors import InputError, first_line
 
 MODEL_FILE = "model.pt"  # in a folder from `slt train`, and in a Hub repository
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w.-]+))?", re.ASCII)
-_FILE_ENDINGS = (".pt", ".pth", ".ckpt")
+CHECKPOINT_ENDINGS = (".pt", ".pth", ".ckpt")
 
 
 def find_checkpoint(name: Path | str) -> Path:
@@ -17,7 +17,7 @@ def find_checkpoint(name: Path | str) -> Path:
         return path / MODEL_FILE
     match = _HUB_NAME.fullmatch(path.as_posix())
     # A mistyped path must not be sent to another machine.
-    if match is None or path.suffix.lower() in _FILE_ENDINGS or path.parent.exists():
+    if match is None or path.suffix.lower() in CHECKPOINT_ENDINGS or path.parent.exists():
         return path
     return _download(repository=match[1], revision=match[2])
 

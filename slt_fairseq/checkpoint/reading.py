@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from slt_fairseq.checkpoint.locating import MODEL_FILE
 from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.checkpoint.writing import WEIGHTS_PREFIX, bare_state, write_checkpoint
 from slt_fairseq.common.errors import InputError, located
@@ -100,6 +101,8 @@ def _is_same(first: os.stat_result, second: os.stat_result) -> bool:
 
 def _load_one_version(path: Path) -> tuple[Any, os.stat_result]:
     """torch opens the path more than once, and another file may take its place in between."""
+    if path.is_dir():
+        raise InputError(_instead_of_folder(path))
     if not path.is_file():
         raise InputError("there is no such file.")
     while True:
@@ -112,6 +115,14 @@ def _load_one_version(path: Path) -> tuple[Any, os.stat_result]:
             continue
         if _is_same(before, path.stat()):
             return state, before
+
+
+def _instead_of_folder(folder: Path) -> str:
+    likeliest = [folder / name for name in (MODEL_FILE, "checkpoint_best.pt")]
+    for file in [*likeliest, *sorted(folder.glob("*.pt"))]:
+        if file.is_file():
+            return f"this is a folder. Name a checkpoint in it, such as {file}."
+    return "this is a folder, and it holds no checkpoint."
 
 
 def _load(path: Path) -> Any:

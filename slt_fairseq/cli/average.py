@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="CKPT",
         help=f"checkpoints of one training, or its folder, which stands for the {NEWEST} newest",
     )
-    add("--out", type=Path, required=True, metavar="FILE", help="the checkpoint to write")
+    add("--out", required=True, metavar="FILE", help="the checkpoint to write")
     add("--overwrite", action="store_true", help="replace FILE if it exists")
     add_user_dir_argument(parser)
     parser.epilog = "example: slt average checkpoints --out average.pt"

@@ -10,7 +10,7 @@ from slt_fairseq.sharing.exporting import export_model
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("checkpoint", type=Path, help="the model to hand on")
-    add("--out", type=Path, required=True, metavar="FILE", help="its card is written beside it")
+    add("--out", required=True, metavar="FILE", help="its card is written beside it")
     add("--overwrite", action="store_true", help="replace the file and the card")
     add_user_dir_argument(parser)
     parser.epilog = "example: slt export model/model.pt --out shared/model.pt"

@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "signjoey", help=summary, description=summary, epilog=_EXAMPLE
     ).add_argument
     add("folder", type=Path, help="has config.yaml, txt.vocab, gls.vocab and best.ckpt")
-    add("--out", type=Path, required=True, metavar="CKPT", help="the recipe is written beside it")
+    add("--out", required=True, metavar="CKPT", help="the recipe is written beside it")
     add("--frame-ms", type=float, required=True, help="the time between two frames of its features")
     add("--lag-ms", type=float, default=0.0, help="how much later a windowed feature exists")
     add("--weights", type=Path, metavar="FILE", help="a checkpoint to take in place of best.ckpt")

@@ -56,6 +56,13 @@ def require_small_enough(path: Path) -> None:
         )
 
 
+def checkpoint_to_write(out: Path | str) -> Path:
+    """Refuse a folder. A `Path` would drop the slash that marks one which does not exist yet."""
+    if os.fspath(out).endswith(("/", os.sep)) or Path(out).is_dir():
+        raise InputError(f"--out {out} must name the model's file, such as model.pt.")
+    return Path(out)
+
+
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     with staged(path) as draft:
         draft.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")

@@ -102,15 +102,15 @@ class Description:
                 f"but the corpus has {corpus.features.frame_ms:g}."
             )
 
-    def require_same_interface(self, corpus: "Description") -> None:
+    def require_same_interface(self, corpus: "Description", whose: str = "the corpus's") -> None:
         """Refuse a corpus whose frames, frame rate or tokens are not this model's."""
         self.require_same_frames(corpus)
         ours = self.tokenizer
         theirs = corpus.tokenizer
         if ours.kind != theirs.kind or ours.vocabulary != theirs.vocabulary:
             raise InputError(
-                f"its vocabulary ({_tokens(ours)}) is not the corpus's ({_tokens(theirs)}). "
-                "Use the folder it was trained on."
+                f"its vocabulary differs from {whose}: {_difference(ours, theirs)}. "
+                "Only folders prepared from the same training text share one."
             )
 
 
@@ -118,6 +118,13 @@ def _source(features: FeatureSpec) -> str:
     if features.glosses is None:
         return "signing"
     return f"a vocabulary of {len(features.glosses)} glosses"
+
+
+def _difference(ours: Tokenizer, theirs: Tokenizer) -> str:
+    if _tokens(ours) != _tokens(theirs):
+        return f"it has {_tokens(ours)}, not {_tokens(theirs)}"
+    own = sorted(set(ours.vocabulary.symbols) - set(theirs.vocabulary.symbols))
+    return f"only it has {own[0]!r}" if own else "it has the same tokens in another order"
 
 
 def _tokens(tokenizer: Tokenizer) -> str:

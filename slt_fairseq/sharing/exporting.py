@@ -7,7 +7,7 @@ from slt_fairseq.checkpoint.locating import find_checkpoint
 from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.common.errors import InputError
-from slt_fairseq.common.files import claimed, staged, write_lines
+from slt_fairseq.common.files import checkpoint_to_write, claimed, staged, write_lines
 from slt_fairseq.reports import tables
 from slt_fairseq.sharing.facts import model_facts
 
@@ -27,8 +27,8 @@ def export_model(checkpoint: Path | str, out: Path | str, overwrite: bool = Fals
     Returns the card's path, which is `out` with the ending .md.
     """
     source = Checkpoint(find_checkpoint(checkpoint))
-    out = Path(out)
-    if out.is_dir() or out.suffix.lower() == ".md":
+    out = checkpoint_to_write(out)
+    if out.suffix.lower() == ".md":
         raise InputError(f"--out {out} must name the model's file, such as model.pt.")
     card = out.with_suffix(".md")
     with (

@@ -11,9 +11,9 @@ from omegaconf import DictConfig, OmegaConf
 from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.checkpoint.writing import bare_state, write_checkpoint
 from slt_fairseq.common.errors import InputError, located
-from slt_fairseq.common.files import claimed, read_lines, staged, write_lines
+from slt_fairseq.common.files import checkpoint_to_write, claimed, read_lines, staged, write_lines
 from slt_fairseq.data.description import Description
-from slt_fairseq.features.frames import FeatureSpec
+from slt_fairseq.features.frames import FeatureSpec, check_timing
 from slt_fairseq.nn.config import NetworkConfig, SimultaneousConfig, Sizes
 from slt_fairseq.nn.simultaneous import build_network
 from slt_fairseq.sharing import signjoey_weights
@@ -58,9 +58,8 @@ def import_signjoey(
     checkpoints, and `bpe_model` the SentencePiece model, if config.yaml's path to it fails.
     """
     folder = Path(folder)
-    out = Path(out)
-    if out.is_dir():
-        raise InputError(f"--out {out} must name the model's file, such as model.pt.")
+    out = checkpoint_to_write(out)
+    check_timing(frame_ms, lag_ms)
     theirs = SignJoeySettings(folder / "config.yaml")
     recipe = recipe_from(theirs, frame_ms)
     source = Path(weights or folder / "best.ckpt")

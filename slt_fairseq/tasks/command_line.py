@@ -24,7 +24,7 @@ from slt_fairseq.common.errors import InputError, exit_on_bad_input, first_line
 from slt_fairseq.common.options import flag, require_at_least
 from slt_fairseq.criterions.base import SignCriterion
 from slt_fairseq.models.architectures import SignModel
-from slt_fairseq.tasks import generation, lifetime, results, stock_options
+from slt_fairseq.tasks import generation, lifetime, results, setting_names, stock_options
 from slt_fairseq.tasks.config import SignToTextConfig
 
 _CHOSEN_BY_NAME = ("criterion", "optimizer", "lr_scheduler", "scoring", "bpe", "tokenizer")
@@ -84,6 +84,7 @@ def check_early_under_hydra() -> None:
 
 def check_run(run: Any, command: str) -> None:
     """Check a whole configuration, which may have come from hydra and not from a parser."""
+    setting_names.require_known_names(run, _sections())
     values = {name: run.task[name] for name in run.task}
     for section in reversed(_sections()):  # the later ones repeat options of the earlier
         values.update(run[section].items())
@@ -202,6 +203,8 @@ def _check_choices(values: Mapping[str, Any]) -> None:
 def _check_training(values: Mapping[str, Any]) -> None:
     _require_ours("arch", values["arch"], MODEL_REGISTRY, SignModel)
     _require_ours("criterion", values["criterion"], CRITERION_REGISTRY, SignCriterion)
+    if Path(values["save_dir"]).is_file():
+        raise InputError(f"--save-dir {values['save_dir']} is a file. Name a folder.")
     if values["optimizer"] is None:
         raise InputError("training needs an optimiser. Pass --optimizer adam_l2.")
     if values["batch_size"] is None and values["max_tokens"] is None:

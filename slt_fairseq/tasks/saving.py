@@ -14,7 +14,7 @@ from fairseq.file_io import PathManager
 from slt_fairseq.checkpoint.writing import write_state
 from slt_fairseq.common.errors import exit_on_bad_input, located
 from slt_fairseq.common.files import claimed, staged
-from slt_fairseq.tasks import lifetime
+from slt_fairseq.tasks import lifetime, origin
 
 _STEMS = r"checkpoint(\d+|_\d+_\d+|_last|_best|\.best_.*_[\d.]+)"
 
@@ -28,6 +28,7 @@ class SaveFolder:
         self.last = self.path / f"checkpoint_last{self.suffix}.pt"
         self.best = self.path / f"checkpoint_best{self.suffix}.pt"
         self.run_id = uuid.uuid4().hex
+        self.origin: origin.Origin | None = None
         self._names = re.compile(_STEMS + re.escape(f"{self.suffix}.pt"))
 
     def checkpoints(self) -> list[Path]:
@@ -54,6 +55,7 @@ class SaveFolder:
         """The last checkpoint comes first, since a restart can then make up for the others."""
         state["cfg"] = {name: _plain(section) for name, section in state["cfg"].items()}
         state["extra_state"]["run_id"] = self.run_id
+        state["extra_state"][origin.KEY] = self.origin
         state["extra_state"]["early_stopping"] = dict(lifetime.early_stopping())
         path = Path(filename)
         if self.settings.no_last_checkpoints or not self._names.fullmatch(path.name):

@@ -25,6 +25,7 @@ from slt_fairseq.tasks import (
     initialization,
     key_points,
     lifetime,
+    origin,
     precision,
     recovery,
     schedule,
@@ -51,6 +52,7 @@ class Training:
         self._optimizer: Any = None
         self._validated_at = -1
         self._best_saved: float | None = None
+        self._lacks_best = False  # whether the restored score's checkpoint is in another folder
         if cfg.time_stretch and folder.description.features.glosses:
             raise InputError("glosses cannot be stretched, so leave out --time-stretch.")
         lifetime.forget_earlier_trainings()
@@ -107,11 +109,13 @@ class Training:
         validation.keep_the_best(self.run, restored, spec.translates)
         if self.saves:
             recovery.protect(self.save_folder, restored)
+        start = origin.origin_of(self.cfg.init_encoder, saving.finetune_from_model)
         if restored is None:
             initialization.inherit(network, spec, self.cfg.init_encoder, saving.finetune_from_model)
-            is_inherited = bool(self.cfg.init_encoder or saving.finetune_from_model)
-            key_points.fit_geometry(network, self.split, is_inherited)
+            key_points.fit_geometry(network, self.split, bool(start))
+            self.save_folder.origin = start
         else:
+            origin.require_same_origin(restored, start)
             recovery.check_restart(self.run, spec, restored, self.save_folder)
             self._carry_on(restored)
         if restored is None or saving.reset_optimizer:
@@ -123,6 +127,7 @@ class Training:
         """Bring back what fairseq forgets at a restart."""
         folder = self.save_folder
         starts_over = self.run.checkpoint.reset_optimizer
+        folder.origin = origin.recorded_origin(restored)
         if restored.run_id and (folder.checkpoints() or not starts_over):
             folder.run_id = restored.run_id
         if not starts_over:
@@ -130,6 +135,7 @@ class Training:
             lifetime.early_stopping().update(extra.get("early_stopping", {}))
         if self.saves and folder.best.exists():
             self._best_saved = Checkpoint(folder.best).state.get("extra_state", {}).get("best")
+        self._lacks_best = self.saves and not folder.best.exists()
 
     def dataset(self) -> SignDataset:
         dataset = SignDataset(
@@ -152,6 +158,10 @@ class Training:
             # Neither a reset nor a return to an earlier checkpoint may let a worse model win.
             checkpoint_utils.save_checkpoint.best = self._best_saved
             self._best_saved = None
+        if self._lacks_best:
+            # Or the folder would get no best checkpoint until that score was beaten.
+            vars(checkpoint_utils.save_checkpoint).pop("best", None)
+            self._lacks_best = False
 
     def step(
         self,

@@ -190,3 +190,10 @@ def test_no_code_in_the_checkpoint_runs(tmp_path):
     folder = write_folder(tmp_path / "theirs", {"x": Program()})
     import_to(folder, tmp_path / "model.pt").refused("could run code")
     assert not (tmp_path / "ran").exists()
+
+
+def test_seconds_for_milliseconds_and_a_folder_for_a_file_are_refused(tmp_path):
+    command = ["import", "signjoey", write_folder(tmp_path / "theirs", their_weights())]
+    slt(*command, "--frame-ms", 0.04, "--out", tmp_path / "model.pt").refused("Did you mean 40?")
+    slt(*command, "--frame-ms", 40, "--out", f"{tmp_path}/new/").refused("must name")
+    assert [path.name for path in tmp_path.iterdir()] == ["theirs"]

@@ -4,7 +4,9 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
+import torch
 
+from slt_fairseq.checkpoint.averaging import average_checkpoints
 from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.common.files import claimed
 from slt_fairseq.tasks import validation
@@ -81,6 +83,7 @@ def test_no_training_overwrites_another(finished, tmp_path):
         (training(used, "--max-update 9 --best-checkpoint-metric wer"), "bleu4, not wer"),
         (training(used, f"{same} --label-smoothing 0"), "to its end with --label-smoothing"),
         (training(busy), "is in use"),
+        (training(lone / "checkpoint_best.pt"), "is a file"),
     ]
     with claimed(busy / "checkpoint_last.pt"):
         *refusals, again = run_in_turn(*(command for command, _ in cases), training(used, same))
@@ -126,15 +129,21 @@ def test_each_run_of_a_sweep_has_its_own_best_and_its_own_logs(tmp_path):
 
 def test_hydra_keeps_a_chosen_metric_and_refuses_mistakes(tmp_path):
     out = [f"checkpoint.save_dir={tmp_path}/out", "checkpoint.best_checkpoint_metric=loss"]
-    typo, sweep, half, sizeless = run_in_turn(
+    typo, sweep, half, sizeless, limit, misplaced, section = run_in_turn(
         hydra_command(tmp_path, "+model.dropot=0.1"),
         hydra_command(tmp_path, "-m", "common.seed=1,2", *out),
         hydra_command(tmp_path, "common.bf16=true"),
         hydra_command(tmp_path, "dataset.batch_size=null"),
+        hydra_command(tmp_path, "+optimization.max_epochs=1"),
+        hydra_command(tmp_path, "+optimization.patience=1"),
+        hydra_command(tmp_path, "+optimisation.max_epoch=1"),
     )
     sweep.refused("--seed 1, not 2")
     assert Checkpoint(tmp_path / "out" / "checkpoint_best.pt").state["extra_state"]["best"] > 1
     typo.refused("dropot")
+    limit.refused("Did you mean optimization.max_epoch?")
+    misplaced.refused("Did you mean checkpoint.patience?")
+    section.refused("Did you mean optimization?")
     half.refused("task.precision")
     sizeless.refused("--batch-size")
 
@@ -170,3 +179,56 @@ def test_a_run_is_averaged_from_its_folder_but_never_with_another(finished, tmp_
     slt("average", finished, "--out", last, "--overwrite").refused("is an input")
     assert "Averaged 4 " in slt("average", finished, *out).ok()
     slt("average", finished, *out).refused("--overwrite")
+
+
+def test_a_restart_never_ignores_another_starting_model(finished, tmp_path):
+    used = shutil.copytree(finished, tmp_path / "used")
+    start = finished / "checkpoint_1_1.pt"
+    moved = shutil.copy(start, tmp_path / "moved.pt")
+    tuned = tmp_path / "tuned"
+    fresh, encoder, first, other, same, without = run_in_turn(
+        training(used, f"--max-update 5 --finetune-from-model {start}"),
+        training(used, f"--max-update 5 --init-encoder {start}"),
+        training(tuned, f"--finetune-from-model {start}"),
+        training(tuned, f"--max-update 3 --finetune-from-model {finished}/checkpoint_last.pt"),
+        training(tuned, f"--max-update 3 --finetune-from-model {moved}"),
+        training(tuned, "--max-update 4"),
+    )
+    fresh.refused("started from fresh weights")
+    encoder.refused("not from --init-encoder")
+    assert contents(used) == contents(finished)
+    other.refused(f"started from --finetune-from-model {start}")
+    for result in (first, same, without):
+        result.ok()
+    last = Checkpoint(tuned / "checkpoint_last.pt")
+    assert last.updates == 4
+    assert last.state["extra_state"]["origin"]["name"] == str(start)
+
+
+def test_going_on_from_an_earlier_checkpoint_or_in_a_new_folder(tmp_path):
+    """The rate of 3 makes the model worse than it was."""
+    old = tmp_path / "old"
+    new = tmp_path / "new"
+    flags = "--best-checkpoint-metric loss --save-interval-updates 1"
+    for result in run_in_turn(
+        training(old, f"{flags} --max-update 4"),
+        training(new, f"{flags} --max-update 5 --lr 3 --restore-file {old}/checkpoint_last.pt"),
+        training(old, f"{flags} --max-update 2 --restore-file {old}/checkpoint_1_1.pt"),
+    ):
+        result.ok()
+    assert Checkpoint(new / "checkpoint_best.pt").updates == 5
+    used = average_checkpoints(old, tmp_path / "mean.pt")
+    assert [Checkpoint(path).updates for path in used] == [2, 1]
+
+
+def test_copies_count_once_in_an_average_and_a_folder_is_no_checkpoint(finished, tmp_path):
+    files = [finished / f"checkpoint_{name}.pt" for name in ("1_4", "last", "1_1")]
+    assert average_checkpoints(files, tmp_path / "mean.pt") == [files[0], files[2]]
+    newest, oldest = (Checkpoint(file).weights() for file in files[1:])
+    name = "decoder.output.weight"
+    mean = Checkpoint(tmp_path / "mean.pt").weights()[name]
+    torch.testing.assert_close(mean, (newest[name] + oldest[name]) / 2)
+    slt("average", finished, "--out", f"{tmp_path}/new/").refused("must name the model's file")
+    slt("export", files[0], "--out", f"{tmp_path}/new/").refused("must name the model's file")
+    assert not (tmp_path / "new").exists()
+    slt("info", finished).refused(f"such as {finished}/checkpoint_best.pt")
