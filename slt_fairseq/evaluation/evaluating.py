@@ -28,7 +28,7 @@ from slt_fairseq.reports.folder import results_folder
 
 _DRAFT_CLIPS = 200  # a draft is decoded anew after each frame, which takes far longer
 _BLIND_SAMPLES = 1000
-_LINE_FILES = (".hyp", ".ref", ".signer", WARNING_ENDING)
+_LINE_FILES = (".hyp", ".ref", ".signer", ".language", WARNING_ENDING)
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,7 @@ def evaluate(
     with ExitStack() as stack:
         if out is not None:
             names = [clips.name + ending for ending in _LINE_FILES]
+            names.append(f"generate-{clips.name}.txt")  # fairseq-generate's record of an old .hyp
             folder = stack.enter_context(results_folder(Path(out), names, overwrite))
         if glosses:
             results = _score_glosses(translator, clips, clean, blind, decoding)

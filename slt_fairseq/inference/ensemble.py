@@ -27,7 +27,7 @@ def require_compatible(specs: Sequence[ModelSpec], names: Sequence[object]) -> N
     """Members may differ in architecture, but not in the frames and tokens that they use."""
     for spec, name in zip(specs[1:], names[1:]):
         with located(f"{name} cannot join an ensemble with {names[0]}"):
-            spec.corpus.require_same_interface(specs[0].corpus)
+            spec.corpus.require_same_interface(specs[0].corpus, "the first member's")
 
 
 def require_text(specs: Sequence[ModelSpec]) -> None:

@@ -28,6 +28,17 @@ class Input:
     notice: str | None = None
 
 
+def require_plain_glosses(path: Path, lines: Iterable[str]) -> None:
+    """Refuse a table, whose ids and translations would be read as glosses."""
+    separators = "\t,;" if path.suffix.lower() == ".csv" else "\t"
+    for number, line in enumerate(lines, 1):
+        if any(separator in line.strip() for separator in separators):
+            raise InputError(
+                f"{path}, line {number}: this has several columns. Give a sentence a line, with "
+                "spaces between its glosses, or give the table to `slt evaluate`."
+            )
+
+
 class InputOpener:
     """Makes inputs for one model."""
 
@@ -72,6 +83,7 @@ class InputOpener:
         lines = read_lines(path)
         if not lines:
             raise InputError(f"{path}: the file is empty. It should have a sentence a line.")
+        require_plain_glosses(path, lines)
         numbered = enumerate(lines, 1)
         return [self._glosses(line, f"{path}, line {number}") for number, line in numbered]
 

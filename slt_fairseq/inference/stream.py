@@ -1,7 +1,8 @@
 """Words from frames that are still arriving."""
 
+import logging
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
@@ -11,10 +12,13 @@ from torch import Tensor
 
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.decoding.session import WholeSentence, advance
+from slt_fairseq.features.glosses import gloss_frames, unknown_glosses
 from slt_fairseq.inference.plan import Plan
 from slt_fairseq.inference.results import Sentence, Word
 from slt_fairseq.inference.signer import FirstSigning
 from slt_fairseq.sentences.events import Cutter, Event
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -64,7 +68,7 @@ class Stream:
     def push(self, frames: Any) -> list[Word]:
         """Read (frames, width) or one (width,) frame. Returns the words that they commit.
 
-        A push that is refused changes nothing.
+        A model that translates glosses takes them as a string. A refused push changes nothing.
         """
         self.queue(frames)
         return advance_streams([self])[0]
@@ -82,7 +86,12 @@ class Stream:
     def queue(self, frames: Any) -> None:
         """Take frames as `push` does, but leave their translation to `advance_streams`."""
         self._require_open()
-        checked = self._spec.corpus.features.checked(frames, "the pushed array", chunk=True)
+        features = self._spec.corpus.features
+        if features.glosses is not None and isinstance(frames, str):
+            for gloss in unknown_glosses(frames, features):
+                logger.warning("the model does not know %s.", gloss)
+            frames = gloss_frames(frames, features)
+        checked = features.checked(frames, "the pushed array", chunk=True)
         if not len(checked):
             return
         if self._cutter is None:
@@ -199,11 +208,14 @@ class Stream:
         return words[sentence.words_committed :]
 
 
-def advance_streams(streams: Sequence[Stream]) -> list[list[Word]]:
+def advance_streams(streams: Iterable[Stream]) -> list[list[Word]]:
     """Translate what the streams have queued. Returns the words that each one commits.
 
     Streams of one `Translator` share each matrix product, and write what each would write alone.
     """
+    streams = list(streams)
+    if len(set(streams)) < len(streams):
+        raise InputError("advance_streams was given the same stream twice.")
     active = [stream for stream in streams if stream._has_seen_signing()]
     advance(sentence.session for stream in active for sentence in stream._sentences)
     return [stream._collect() for stream in streams]

@@ -8,8 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from slt_fairseq.checkpoint.locating import CHECKPOINT_ENDINGS
 from slt_fairseq.common.errors import InputError, require_extra
 from slt_fairseq.common.files import claimed, staged
+from slt_fairseq.features.sources import clip_endings
 from slt_fairseq.inference.ensemble import Location
 from slt_fairseq.inference.formats import ENDINGS, TIMED, render
 from slt_fairseq.inference.inputs import Input
@@ -82,6 +84,16 @@ def _chosen_format(format: str | None, file: Location | None) -> str:
     return format
 
 
+def _require_text_ending(out: Path) -> None:
+    """As after `--out *.mp4`. Even --overwrite must not turn a recording or a model into text."""
+    ending = out.suffix.lower()
+    if _format_of(out) is None and ending in (*CHECKPOINT_ENDINGS, *clip_endings()):
+        raise InputError(
+            f"--out {out} is named like an input or a checkpoint, but would get text. "
+            f"End it in one of {', '.join(ENDINGS.values())}."
+        )
+
+
 def _require_recordings(inputs: Sequence[Input], format: str) -> None:
     if any(source.path is None for source in inputs):
         raise InputError(f"glosses have no times for --format {format}. Use text or json.")
@@ -145,6 +157,7 @@ def _write_file(
     overwrite: bool,
 ) -> list[Translation]:
     with claimed(target, [*protected, *_frames_beside(target, protected)], overwrite):
+        _require_text_ending(target)
         translations = list(results)
         failed = sum(translation.error is not None for translation in translations)
         if failed and target.is_file():

@@ -201,6 +201,8 @@ class Translator:
         second: "Translator",
         settings: dict[str, Any],
     ) -> Iterator[Translation]:
+        if not isinstance(second, Translator):
+            raise InputError("then takes a second model. Pass Translator.load(path).")
         if second.spec.corpus.features.glosses is None:
             raise InputError("--then needs a model that translates glosses into text.")
         plan = second.plan(**settings)

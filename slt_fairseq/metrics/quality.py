@@ -92,6 +92,8 @@ def score_systems(
     With a number of bootstrap `samples`, each also gets intervals and a test against the first.
     """
     for hypotheses in systems:
+        if isinstance(hypotheses, str) or isinstance(references, str):
+            raise InputError("scores take lists of sentences. For one sentence, pass [sentence].")
         if len(hypotheses) != len(references) or not references:
             raise InputError(
                 f"there are {len(hypotheses)} hypotheses for {len(references)} references."

@@ -24,6 +24,7 @@ from slt_fairseq.data.prepared import PreparedFolder
 from slt_fairseq.features.frames import FeatureSpec
 from slt_fairseq.features.glosses import gloss_frames, unknown_glosses
 from slt_fairseq.features.reader import ClipReader, ReadOptions
+from slt_fairseq.inference.inputs import require_plain_glosses
 
 logger = logging.getLogger(__name__)
 
@@ -131,6 +132,7 @@ def _from_lists(args: Namespace, features: FeatureSpec) -> tuple[list[Source], l
 
 
 def _gloss_sources(lines: list[str], listing: Path, features: FeatureSpec) -> list[Source]:
+    require_plain_glosses(listing, lines)
     unknown = [gloss for line in lines for gloss in unknown_glosses(line, features)]
     if unknown:
         logger.warning(

@@ -14,7 +14,7 @@ from slt_fairseq.common.files import claimed, staged_together
 
 logger = logging.getLogger(__name__)
 
-_ENDINGS = ("hyp", "ref", "language", "warning")
+_ENDINGS = ("hyp", "ref", "language", "signer", "warning")
 
 
 def stage_next_run() -> None:

@@ -101,7 +101,11 @@ class SignToTextTask(FairseqTask):
     @exit_on_bad_input()
     def load_dataset(self, split: str, **_: Any) -> None:
         with located(f"the checkpoint does not fit {self.folder.path}"):
-            self.corpus.require_same_interface(self.folder.description)
+            self.corpus.require_same_frames(self.folder.description)
+            try:
+                self.corpus.require_same_interface(self.folder.description)
+            except InputError as error:
+                raise InputError(f"{error} `slt evaluate` scores a model on any text.") from None
         if self.is_training and split == self.run.dataset.train_subset:
             self.datasets[split] = self.training.dataset()
         else:

@@ -7,6 +7,7 @@ from slt_fairseq import InputError, Translator
 from slt_fairseq.decoding.offline import encode_clips, search_batch
 from slt_fairseq.evaluation.tuning import tune
 from slt_fairseq.inference import pipeline
+from slt_fairseq.inference.stream import advance_streams
 from slt_fairseq.inference.transcripts import write_translations
 from support import networks
 from support.gloss_models import gloss_model
@@ -134,3 +135,38 @@ def test_two_stages_translate_the_recognised_glosses():
     assert [result.sentences[0].end_ms for result in results] == [900, 1400, 500]
     with pytest.raises(InputError, match="translates glosses"):
         recogniser.run(clips, then=recogniser)
+
+
+def test_streams_may_come_from_a_generator_but_not_twice():
+    model = networks.translator(True)
+    [clip] = networks.clips([20])
+    stream = model.stream(waitk=1)
+    stream.queue(clip)
+    stream.close()
+    with pytest.raises(InputError, match="same stream twice"):
+        advance_streams([stream, stream])
+    assert advance_streams(iter([stream])) == [model.stream(waitk=1).replay(clip)]
+
+
+def test_a_stream_takes_glosses_as_text():
+    model = gloss_model(simultaneous=True)
+    stream = model.stream(waitk=1)
+    words = stream.push("A") + stream.push("C B") + stream.finish()
+    assert words == next(model.run(["A C B"], waitk=1)).words
+
+
+@pytest.mark.parametrize(("name", "row"), [("rows.tsv", "s1\tA B"), ("rows.csv", "s1,A B")])
+def test_a_table_is_not_read_as_glosses(tmp_path, name, row):
+    (tmp_path / name).write_text(f"{row}\n")
+    with pytest.raises(InputError, match="line 1: this has several columns"):
+        gloss_model().inputs_in(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["other.pt", "other.npy", "other.MP4"])
+def test_text_never_replaces_a_model_or_a_recording(tmp_path, name):
+    np.save(tmp_path / "clip.npy", networks.clips([9])[0])
+    out = tmp_path / name
+    out.write_bytes(b"work")
+    with pytest.raises(InputError, match="would get text"):
+        write_translations(networks.translator(False), [tmp_path / "clip.npy"], out, overwrite=True)
+    assert out.read_bytes() == b"work"

@@ -10,6 +10,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
+from slt_fairseq import InputError
 from slt_fairseq.metrics import quality, significance
 from slt_fairseq.metrics.glosses import clean_phoenix
 
@@ -154,3 +155,8 @@ def test_significance_keeps_under_two_kilobytes_a_line(monkeypatch):
 )
 def test_phoenixs_clean_up(written, cleaned):
     assert clean_phoenix(written) == cleaned
+
+
+def test_a_bare_sentence_is_not_scored_as_a_list_of_letters():
+    with pytest.raises(InputError, match="lists of sentences"):
+        quality.score("rain is coming", "rain is coming")

@@ -10,6 +10,7 @@ from slt_fairseq import InputError, Translator
 from slt_fairseq.data.prepared import PreparedFolder
 from slt_fairseq.metrics.quality import scores_line
 from support.commands import generate, logged, prepare_tables, slt, train
+from support.in_turn import SMALL_CORPUS, run_in_turn, using
 
 
 def lines(path):
@@ -142,3 +143,13 @@ def test_scores_on_a_folder_with_a_leak_say_so(gaslt, toy, tmp_path):
     warning = PreparedFolder(tmp_path / "data").description.leak_warning
     assert lines(tmp_path / "generate-test.txt")[-1].endswith(warning)
     assert warning in scored(tmp_path)["warning"]
+
+
+def test_generate_and_evaluate_leave_none_of_each_others_files(tmp_path):
+    model = SMALL_CORPUS.parent / "checkpoints" / "offline.pt"
+    (tmp_path / "test.signer").write_text("of another corpus\n")
+    [result] = run_in_turn(using("generate", model, f"--results-path {tmp_path}"))
+    result.ok()
+    assert not (tmp_path / "test.signer").exists()
+    slt("evaluate", model, SMALL_CORPUS, "--out", tmp_path, "--overwrite").ok()
+    assert {path.name for path in tmp_path.iterdir()} == {"test.hyp", "test.ref", "test.signer"}
