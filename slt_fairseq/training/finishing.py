@@ -6,6 +6,7 @@ from pathlib import Path
 
 from omegaconf import DictConfig
 
+from slt_fairseq.checkpoint.averaging import average_checkpoints
 from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.common.files import staged
 from slt_fairseq.data.prepared import PreparedFolder
@@ -26,20 +27,34 @@ def finish(
     """
     save_dir = Path(config.checkpoint.save_dir)
     chosen = _chosen_checkpoint(config, len(folder.split("dev")))
-    report(f"The model has the weights of update {chosen.updates:,}.")
+    reads_glosses = folder.description.features.glosses is not None
+    earlier = _second_half_before(chosen) if reads_glosses else []
     draft = save_dir / "finishing.pt"
+    if earlier:
+        averaged = average_checkpoints([chosen.path, *earlier], draft, overwrite=True)
+        report(f"The model has the mean weights of {len(averaged)} late checkpoints.")
+        chosen = Checkpoint(draft)
+    else:
+        report(f"The model has the weights of update {chosen.updates:,}.")
     chosen.save_weights(draft, chosen.spec)
 
     if chosen.spec.translates:
         report("Tuning the search on dev.")
         tuning = tune(draft, folder.path, device=_device_of(config))
         report(f"The model's own search is {tuning.line()}.")
-    if folder.description.features.glosses is None:
+    if not reads_glosses:
         report("Teaching the model where sentences end in uncut recordings.")
         updates = min(UPDATES, max(chosen.updates, 10)) if is_brief else UPDATES
         teach_sentences(draft, folder.path, updates=updates, seed=config.common.seed)
     with staged(model) as final:
         shutil.move(draft, final)
+
+
+def _second_half_before(chosen: Checkpoint) -> list[Path]:
+    """The kept checkpoints from the second half of the training that led to `chosen`."""
+    kept = sorted(chosen.path.parent.glob("checkpoint_*_*.pt"))
+    half = chosen.updates / 2
+    return [path for path in kept if half < Checkpoint(path).updates < chosen.updates]
 
 
 def _device_of(config: DictConfig) -> str:

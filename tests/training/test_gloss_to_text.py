@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from slt_fairseq import InputError, Translator
+from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.nn.config import NetworkConfig, Sizes
 from slt_fairseq.nn.gloss_source import GlossEmbedding
 from support import networks
@@ -20,7 +21,7 @@ QUICK = [
     "dataset.batch_size=16",
     "optimization.lr=0.01",
     "optimization.max_update=200",
-    "dataset.validate_interval_updates=200",
+    "dataset.validate_interval_updates=75",
 ]
 
 
@@ -30,6 +31,10 @@ def test_a_live_model_learns_to_reorder_glosses_and_waits_for_k_of_them(toy, tmp
     slt("train", tmp_path / "data", "--out", tmp_path / "model", "--live", *QUICK).ok()
     translator = Translator.load(tmp_path / "model" / "model.pt")
     assert translator.spec.sentence_finder is None
+    saved = tmp_path / "model" / "checkpoints"
+    late = [*saved.glob("checkpoint_*_150.pt"), saved / "checkpoint_last.pt"]
+    first, second = (Checkpoint(path).weights()["decoder.output.weight"] for path in late)
+    torch.testing.assert_close(translator.network.decoder.output.weight, (first + second) / 2)
 
     with (toy / "test.tsv").open() as table:
         rows = list(csv.DictReader(table, delimiter="\t"))
