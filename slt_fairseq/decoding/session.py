@@ -55,6 +55,10 @@ class WholeSentence:
         """The present guess at the tokens after `tokens`. Asking changes nothing."""
         return []
 
+    def is_complete(self) -> bool:
+        """Whether all is written, and the model expects no more, from the frames queued so far."""
+        return False
+
     def hypothesis(self) -> Hypothesis:
         """The whole sentence, once it is done."""
         return self.found[0]
@@ -114,6 +118,10 @@ class Session(WholeSentence):
         with self.reading.undoing_reveals():
             [rest] = _endings([self], greedy)
         return rest.tokens[:-1]
+
+    def is_complete(self) -> bool:
+        advance([self])
+        return bool(self._guesses) and self._guesses[-1].token == EOS
 
     @classmethod
     def advance_alike(cls, sessions: list["Session"]) -> None:  # type: ignore[override]

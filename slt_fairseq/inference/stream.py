@@ -103,7 +103,7 @@ class Stream:
             self.frames += len(values)
             self._read(first, values, range(first + 1, self.frames + 1))
             return
-        for events in self._cutter.push(values):
+        for events in self._cutter.push(values, self._is_complete):
             self.frames += 1
             self._follow(events)
 
@@ -142,6 +142,13 @@ class Stream:
         if self._sentences and not self._sentences[-1].session.ended:
             return self._sentences[-1]
         return None
+
+    def _is_complete(self) -> bool:
+        """Whether the model has finished the sentence under way, by its frames so far."""
+        sentence = self._open_sentence()
+        if sentence is None or not self._has_seen_signing():
+            return False
+        return sentence.session.is_complete()
 
     def _follow(self, events: Iterable[Event]) -> None:
         for event in events:

@@ -16,7 +16,7 @@ from slt_fairseq.checkpoint.spec import ModelSpec
 from slt_fairseq.common.devices import choose_device
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.extensions import import_user_module
-from slt_fairseq.decoding.policies import Policy
+from slt_fairseq.decoding.policies import Policy, WaitK
 from slt_fairseq.features.glosses import gloss_frames
 from slt_fairseq.features.reader import ClipReader, ReadOptions
 from slt_fairseq.inference.ensemble import Location, member_paths, require_compatible
@@ -213,9 +213,10 @@ class Translator:
         return translate_glosses(recognised, translate, plan.wording.separator)
 
     def _new_stream(self, plan: Plan, endless: bool | None) -> Stream:
-        cutter = self._new_cutter() if endless else None
+        lead_in = not isinstance(plan.policy, WaitK)
+        cutter = self._new_cutter(lead_in) if endless else None
         return Stream(plan, cutter, any_length=endless is False)
 
     @cached_property
-    def _new_cutter(self) -> Callable[[], Cutter]:
+    def _new_cutter(self) -> Callable[[bool], Cutter]:
         return cutter_maker(self.spec, self.network.decoder.norm.weight.device)

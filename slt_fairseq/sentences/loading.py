@@ -13,8 +13,11 @@ from slt_fairseq.sentences.finder import SentenceFinder
 from slt_fairseq.sentences.version_1 import DistanceCutter, DistanceFinder
 
 
-def cutter_maker(spec: ModelSpec, device: torch.device) -> Callable[[], Cutter]:
-    """Returns a function that makes one cutter a stream. They all share the finder's weights."""
+def cutter_maker(spec: ModelSpec, device: torch.device) -> Callable[[bool], Cutter]:
+    """Returns a function that makes one cutter a stream, from `SentenceCutter`'s `lead_in`.
+
+    All cutters share the finder's weights.
+    """
     weights = spec.sentence_finder
     if weights is None:
         raise InputError(
@@ -28,4 +31,5 @@ def cutter_maker(spec: ModelSpec, device: torch.device) -> Callable[[], Cutter]:
             return partial(SentenceCutter, finder.to(device).eval(), spec.longest_clip)
         first = DistanceFinder(spec.sizes.feature_width, spec.sizes.frame_ms)
         first.load_state_dict(weights)
-        return partial(DistanceCutter, first.to(device).eval(), spec.longest_clip)
+        first.to(device).eval()
+        return lambda lead_in: DistanceCutter(first, spec.longest_clip)

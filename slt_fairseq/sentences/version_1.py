@@ -1,6 +1,7 @@
 """The sentence finder that checkpoints of format version 1 hold. It is read, never trained."""
 
 from collections import deque
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -74,9 +75,8 @@ class DistanceCutter:
         self._opening: deque[_Step] = deque(maxlen=_WINDOW)  # a sentence, once the signer moves
         self._length = 0  # of the sentence under way, in frames
 
-    @torch.inference_mode()
-    def push(self, frames: Tensor) -> list[list[Event]]:
-        return [self._read(frame) for frame in frames]
+    def push(self, frames: Tensor, is_complete: Callable[[], bool]) -> Iterator[list[Event]]:
+        return map(self._read, frames)
 
     def finish(self) -> list[Event]:
         if not self._window:
@@ -86,6 +86,7 @@ class DistanceCutter:
             events += [*self._frames, None]
         return events
 
+    @torch.inference_mode()
     def _read(self, frame: Tensor) -> list[Event]:
         self._frames.append((self._count, frame))
         self._count += 1

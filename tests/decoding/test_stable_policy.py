@@ -10,7 +10,7 @@ A = 4
 B = 5
 
 
-def commits(policy, guesses):
+def follow(policy, guesses):
     """Stream a frame for each (token, probability), which the decoder then predicts."""
     model = networks.translator(True, segments="static", segment_ms=100, fusion="none")
     predicted = torch.zeros(model.spec.sizes.tokens)
@@ -24,7 +24,7 @@ def commits(policy, guesses):
         predicted[token] = probability
         words += stream.push(frame)
     symbols = model.spec.corpus.tokenizer
-    return [(symbols.encode(word.text)[0], word.time_ms) for word in words]
+    return stream, [(symbols.encode(word.text)[0], word.time_ms) for word in words]
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,14 @@ def commits(policy, guesses):
     ],
 )
 def test_a_token_is_written_once_it_has_been_likely_for_long_enough(guesses, expected):
-    assert commits("stable:0.8,ms=200", guesses) == expected
+    _, commits = follow("stable:0.8,ms=200", guesses)
+    assert commits == expected
+
+
+@pytest.mark.parametrize(("last", "expected"), [(EOS, True), (B, False)])
+def test_a_sentence_is_complete_while_the_model_expects_its_end(last, expected):
+    stream, _ = follow("stable:0.8,ms=200", [(A, 0.9)] * 3 + [(EOS, 0.9), (last, 0.9)])
+    assert stream._is_complete() == expected
 
 
 @pytest.mark.parametrize("policy", ["stable:80", "stable:0.8,-1", "stable:'a'", "stable:0.8,1e999"])

@@ -36,13 +36,16 @@ def truth(sentences):
     return signing, torch.eye(LOOKAHEAD + 2)[ends]
 
 
-def cut(finder, frames, longest=1000):
+def cut(finder, frames, longest=1000, lead_in=False, is_complete=lambda: False):
     """Returns each sentence's frame numbers, and how many frames late each frame was passed on."""
-    cutter = SentenceCutter(finder, longest)
+    cutter = SentenceCutter(finder, longest, lead_in)
     sentences = [[]]
     delays = {}
     for now in range(frames + 1):
-        events = cutter.push(torch.zeros(1, 1))[0] if now < frames else cutter.finish()
+        if now < frames:
+            [events] = cutter.push(torch.zeros(1, 1), is_complete)
+        else:
+            events = cutter.finish()
         for event in events:
             if event is None:
                 sentences.append([])
@@ -76,14 +79,14 @@ def test_a_finder_that_is_right_gives_the_sentences_and_delays_only_their_openin
         assert all(delays[frame] == 0 for frame in frames[LOOKAHEAD + 1 :])
 
 
-def doubt_before_step_20(final):
+def doubt_before_step_20(final, **options):
     """An end seems 30% likely there, until the last two judgements say `final`."""
     signing, ends = truth([0] * 40)
     for age in range(LOOKAHEAD + 1):
         chance = final if age >= LOOKAHEAD - 1 else 0.3
         ends[20 + age, age] = chance
         ends[20 + age, -1] = 1 - chance
-    return cut(Scripted(signing, ends), 40)
+    return cut(Scripted(signing, ends), 40, **options)
 
 
 def test_frames_after_a_suspected_end_wait_and_go_to_the_right_sentence():
@@ -92,6 +95,20 @@ def test_frames_after_a_suspected_end_wait_and_go_to_the_right_sentence():
     sentences, delays = doubt_before_step_20(final=0.3)
     assert sentences == [list(range(40))]
     assert [delays[19], delays[20], delays[26]] == [0, LOOKAHEAD, 0]
+
+
+def test_a_doubtful_end_is_taken_at_once_if_the_model_has_finished_its_sentence():
+    sentences, _ = doubt_before_step_20(final=0.3, is_complete=lambda: True)
+    assert sentences == [list(range(20)), list(range(20, 40))]
+
+
+@pytest.mark.parametrize(("lead_in", "first"), [(True, 10), (False, 18)])
+def test_a_first_sign_that_looks_like_rest_is_kept_only_with_a_lead_in(lead_in, first):
+    signing, ends = truth([REST] * 10 + [0] * 30)
+    steps = torch.arange(40)[:, None] - torch.arange(LOOKAHEAD + 1)
+    signing[(steps >= 10) & (steps < 18)] = 0.1
+    sentences, _ = cut(Scripted(signing, ends), 40, lead_in=lead_in)
+    assert sentences == [list(range(first, 40))]
 
 
 @pytest.mark.parametrize(("steps", "expected"), [(8, []), (30, [list(range(10, 40))])])

@@ -80,7 +80,7 @@ def test_a_checkpoint_that_cannot_split_refuses_with_the_way_forward(gaslt, reco
     assert slt("translate", gaslt, uncut, "--one-sentence").ok().strip()
 
 
-@pytest.mark.parametrize("policy", ["waitk:2", None])
+@pytest.mark.parametrize("policy", ["waitk:2", "stable:0.5,0", None])
 @settings(max_examples=6)
 @given(st.lists(st.integers(0, 150), max_size=8), st.integers(0, 149))
 def test_no_peeking_and_no_chunk_effects_across_sentence_ends(model, recording, policy, cuts, kept):
