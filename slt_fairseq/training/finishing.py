@@ -10,7 +10,7 @@ from slt_fairseq.checkpoint.averaging import average_checkpoints
 from slt_fairseq.checkpoint.reading import Checkpoint
 from slt_fairseq.common.files import staged
 from slt_fairseq.data.prepared import PreparedFolder
-from slt_fairseq.evaluation.tuning import tune
+from slt_fairseq.evaluation.tuning import METRICS, tune
 from slt_fairseq.sentences.teaching import teach_sentences
 from slt_fairseq.sentences.training import UPDATES
 from slt_fairseq.training.progress import Report
@@ -40,7 +40,10 @@ def finish(
 
     if chosen.spec.translates:
         report("Tuning the search on dev.")
-        tuning = tune(draft, folder.path, device=_device_of(config))
+        metric = config.checkpoint.best_checkpoint_metric
+        if metric not in METRICS:  # such as the loss, which no search changes
+            metric = None
+        tuning = tune(draft, folder.path, device=_device_of(config), metric=metric)
         report(f"The model's own search is {tuning.line()}.")
     if not reads_glosses:
         report("Teaching the model where sentences end in uncut recordings.")

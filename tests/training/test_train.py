@@ -39,6 +39,8 @@ def test_it_explains_itself_and_writes_a_small_model_that_translates(finished, d
     printed = (finished / "printed").read_text()
     assert "The corpus has glosses" in printed
     assert "update 4 of 8: dev loss" in printed
+    assert "dev WER" in printed
+    assert "BLEU" not in printed  # validation and tuning use one metric
     assert "INFO" not in printed
     model = finished / "model" / "model.pt"
     state = torch.load(model, weights_only=True)
