@@ -15,6 +15,18 @@ EXTRAS = {
     "tensorboard": ["tensorboard"],
 }
 ALL = sorted({name for names in EXTRAS.values() for name in names})
+TOOLS = [
+    "build",
+    "hypothesis",
+    "import-linter",
+    "mypy",
+    "playwright",
+    "psutil",
+    "pytest",
+    "pytest-xdist",
+    "ruff",
+]
+PEERS = ["ctranslate2", "jiwer", "pycocoevalcap"]  # other implementations, to test and time against
 
 setup(
     name="slt-fairseq",
@@ -52,23 +64,6 @@ setup(
     extras_require={
         **EXTRAS,
         "all": ALL,
-        "dev": [
-            *ALL,
-            *(
-                "build",
-                "hypothesis",
-                "import-linter",
-                "mypy",
-                "playwright",
-                "psutil",
-                "pytest",
-                "pytest-xdist",
-                "ruff",
-            ),
-            *(
-                "jiwer",
-                "pycocoevalcap",
-            ),  # independent implementations to test against
-        ],
+        "dev": [*ALL, *TOOLS, *PEERS],
     },
 )

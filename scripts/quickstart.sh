@@ -25,28 +25,22 @@ run python examples/toy/make_corpus.py "$out/corpus"
 run slt prepare table --train "$out/corpus/train.tsv" --dev "$out/corpus/dev.tsv" --test "$out/corpus/test.tsv" \
     --frame-ms 80 --teacher none --out "$out/data"
 
-task=("$out/data" --user-dir slt_fairseq --task sign_to_text)
-training=(--embed-dim 96 --ffn-dim 256 --dropout 0.1 --label-smoothing 0.1 --batch-size 32
-    --optimizer adam_l2 --weight-decay 0 --lr 0.003 --lr-scheduler polynomial_decay --warmup-updates 100
-    --max-update 800 --total-num-update 800 --validate-interval 5 --save-interval 5 --log-format simple)
-scores='bleu4 [0-9.]+ \| rouge_l [0-9.]+ \| wer [0-9.]+|done training.*'
+# The toy corpus is easy, so a short training is enough.
+short=optimization.max_update=600
 
 echo
-echo "GASLT translates whole clips. Knowledge transfer is off here, since its teacher is a 500 MB download."
-brief "$scores" fairseq-train "${task[@]}" --arch gaslt_small --criterion label_smoothed_kt --kt-weight 0 \
-    "${training[@]}" --save-dir "$out/gaslt"
-brief 'Translated.*' fairseq-generate "${task[@]}" --path "$out/gaslt/checkpoint_best.pt" --results-path "$out/gaslt"
-paste -d '\n' <(sed 's/^/reference:   /; 5q' "$out/gaslt/test.ref") <(sed 's/^/translation: /; 5q' "$out/gaslt/test.hyp")
-run slt score --hyp "$out/gaslt/test.hyp" --ref "$out/gaslt/test.ref"
+echo "GASLT translates whole sentences."
+run slt train "$out/data" --out "$out/gaslt" "$short"
+run slt evaluate "$out/gaslt/model.pt" "$out/data" --blind
+run slt translate "$out/gaslt/model.pt" "$out/corpus/clips/test-0.npy" --format srt
+brief 'BLEU-1.*' fairseq-generate "$out/data" --user-dir slt_fairseq --task sign_to_text --path "$out/gaslt/model.pt"
 
 echo
 echo "SimulSLT writes while the signer is signing."
-brief "$scores" fairseq-train "${task[@]}" --arch simulslt_small --criterion ctc_distillation --waitk 2,3,4 \
-    "${training[@]}" --save-dir "$out/simulslt"
-run slt translate "$out/simulslt/checkpoint_best.pt" "$out/corpus/clips/test-0.npy" --waitk 3 --format vtt
+run slt train "$out/data" --out "$out/simulslt" --live "$short"
 brief '^ *(BLEU|[0-9.]+ +[0-9]).*' simuleval --agent-class slt_fairseq.simul.SignAgent \
-    --checkpoint "$out/simulslt/checkpoint_best.pt" --waitk 3 --prepared "$out/data" --split test \
+    --checkpoint "$out/simulslt/model.pt" --live --prepared "$out/data" --split test \
     --output "$out/simuleval" --no-progress-bar
 
 echo
-echo "Latencies are in milliseconds, and AP is a ratio. The models and the full log are in $out."
+echo "Latencies are in milliseconds, and AP is a ratio. The models and their logs are in $out."

@@ -1,6 +1,7 @@
 #!/usr/bin/env python
-"""Write docs/reference from the code. A test fails if the pages there are out of date."""
+"""Write docs/reference from the code."""
 
+import argparse
 from pathlib import Path
 
 from references.commands import commands_page
@@ -12,8 +13,15 @@ PAGES = {"commands.md": commands_page, "fairseq.md": fairseq_page, "python.md": 
 
 
 def main() -> None:
-    for name, write in PAGES.items():
-        (FOLDER / name).write_text(write(), encoding="utf-8")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="write nothing, and fail if outdated")
+    args = parser.parse_args()
+    for name, make in PAGES.items():
+        page = FOLDER / name
+        if not args.check:
+            page.write_text(make(), encoding="utf-8")
+        elif page.read_text(encoding="utf-8") != make():
+            raise SystemExit(f"{page} is out of date. Run scripts/reference.py.")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ import os
 import shutil
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -154,7 +155,7 @@ def frame_encoder(once):
 
 @pytest.fixture(scope="session")
 def video_model(once, frame_encoder, trained):
-    """Three generated videos, extracted, prepared and learned by heart. Returns their folder and the checkpoint."""
+    """Three generated videos, learned by heart. Returns their folder and the checkpoint."""
     from support import media
 
     def make(out):
@@ -183,3 +184,16 @@ def video_model(once, frame_encoder, trained):
     folder = once("videos", make)
     flags = [*SIMULSLT, "--waitk", 1, "--segment-ms", 400, "--standardize", *updates(80)]
     return folder, trained("video-model", folder / "data", *flags)
+
+
+@pytest.fixture
+def forked_training(monkeypatch):
+    """Train in a fork, which starts five times sooner than a new process. Lists the runs made."""
+    made = []
+
+    def call(command, **_):
+        made.append(commands.run("fairseq-hydra-train", *command[3:]).ok())
+        return SimpleNamespace(returncode=0)
+
+    monkeypatch.setattr("reproducing.runs.run_process", call)
+    return made

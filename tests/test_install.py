@@ -106,7 +106,10 @@ def test_the_wheel_goes_from_tables_to_subtitles_in_three_commands(installed, to
 
 
 def test_translating_needs_no_fairseq_and_preparing_no_torch(gaslt, toy, tmp_path):
-    check = "import sys; from slt_fairseq.cli import main; main(sys.argv[2:]); assert sys.argv[1] not in sys.modules"
+    check = (
+        "import sys; from slt_fairseq.cli import main; "
+        "main(sys.argv[2:]); assert sys.argv[1] not in sys.modules"
+    )
     assert call(
         sys.executable,
         "-c",

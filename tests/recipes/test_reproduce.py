@@ -1,17 +1,14 @@
 """scripts/reproduce.py runs every table of the papers."""
 
 import sys
-from types import SimpleNamespace
 
 import pytest
 import torch
 from omegaconf import OmegaConf
 
 import reproduce
-from reproducing import runs
 from reproducing.experiments import Experiments
 from reproducing.tables import Row, Table, table_names
-from support.commands import run
 from support.recipes import SHRUNK
 
 FEATURE_SETS = ("phoenix", "csl_daily", "sp10", "signjoey", "handshape", "imagenet")
@@ -36,19 +33,6 @@ def printed_table(data, monkeypatch, capsys):
         return capsys.readouterr().out
 
     return call
-
-
-@pytest.fixture
-def forked_training(monkeypatch):
-    """Train in a fork, which starts five times sooner than a new process. Lists the runs made."""
-    made = []
-
-    def call(command, **_):
-        made.append(run("fairseq-hydra-train", *command[3:]).ok())
-        return SimpleNamespace(returncode=0)
-
-    monkeypatch.setattr(runs, "run_process", call)
-    return made
 
 
 @pytest.mark.parametrize("size", ["paper", "small"])

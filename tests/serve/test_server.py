@@ -13,6 +13,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -222,7 +223,10 @@ def test_the_command_listens_on_loopback_and_stops_in_the_middle_of_a_message(en
     command = [sys.executable, "-m", "slt_fairseq.cli", "serve", endless, "--port", "0"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     frames = np.random.default_rng(0).normal(size=(2**20 // 48, 12)).astype("<f4")
-    with subprocess.Popen(command, cwd=ROOT, **pipes) as server, ExitStack() as stack:
+    # A shell makes its background jobs ignore Ctrl-C, and the server would inherit that.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    server = subprocess.Popen(command, cwd=ROOT, preexec_fn=heed_ctrl_c, **pipes)
+    with server, ExitStack() as stack:
         stack.callback(server.kill)
         line = next(line for line in server.stdout if "http://" in line)
         address = re.search(r"http://(127\.0\.0\.1:\d+)/", line)[1]
