@@ -139,8 +139,10 @@ class SignToTextTask(FairseqTask):
         criterion.check_fits(self.model.network)
         if self.is_training and "teacher" in cfg and not cfg.teacher:
             logger.warning(
-                "no --teacher is given, so this run has no knowledge distillation; "
-                "the published SimulSLT distils from an offline model"
+                "no teacher is given, so this run has no knowledge distillation; "
+                "the published SimulSLT distils from an offline model "
+                "(criterion.teacher=CKPT, or --teacher CKPT in fairseq-train)",
+                extra={"compares_with_paper": True},
             )
         return criterion
 

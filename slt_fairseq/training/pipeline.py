@@ -130,5 +130,6 @@ class _Training:
         self.report(f"The same training in fairseq: fairseq-hydra-train {shlex.join(recipe)}")
         self.report(f"Training on {self.device}. The full log is {self.folder.log}.")
         updates = settings.optimization.get("max_update", 0)
-        progress = Progress(updates, settings.checkpoint.best_checkpoint_metric, self.report)
+        metric = settings.checkpoint.best_checkpoint_metric
+        progress = Progress(updates, metric, self.report, by_rules=self.request.recipe is None)
         run_trainer(settings, self.folder.log, progress)

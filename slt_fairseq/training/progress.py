@@ -15,11 +15,12 @@ _LONGEST_SILENCE = 60  # seconds
 class Progress(logging.Handler):
     """Reports each validation's scores and the time left, and passes warnings on."""
 
-    def __init__(self, updates: int, metric: str, report: Report) -> None:
+    def __init__(self, updates: int, metric: str, report: Report, by_rules: bool = False) -> None:
         super().__init__()
         self.updates = updates  # 0 if the schedule decides when to stop
         self.metric = metric
         self.report = report
+        self.by_rules = by_rules  # the rules chose the settings, and they follow no paper
         self.timed: list[tuple[int, float]] = []  # updates done, and the clock then
         self.validation_seconds = 0.0  # of the latest validation
         self._reported_at = time.monotonic()
@@ -33,6 +34,8 @@ class Progress(logging.Handler):
         return (end - start) / (last_update - first_update)
 
     def emit(self, record: logging.LogRecord) -> None:
+        if self.by_rules and getattr(record, "compares_with_paper", False):
+            return
         message = record.getMessage()
         if record.levelno >= logging.WARNING:
             self.report(f"Warning: {message}")

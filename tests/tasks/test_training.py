@@ -178,7 +178,7 @@ def test_clips_that_ctc_cannot_spell_are_counted(toy, tmp_path):
     assert epoch["ctc_skipped"] == 3
     assert epoch["ctc_loss"] == 0
     assert np.isfinite(epoch["gnorm"])
-    assert "no --teacher is given" in output
+    assert "no teacher is given" in output
 
 
 @pytest.mark.parametrize("taught", [False, True])
@@ -241,7 +241,7 @@ def test_two_processes_train_together_share_the_teachers_work_and_resume(data, g
     assert epoch["bsz"] == pytest.approx(320 / 3, abs=0.1)
     assert valid["bsz"] == 12
     assert "the teacher is translating" in output
-    assert "no --teacher" not in output
+    assert "no teacher is given" not in output
 
     [kept] = tmp_path.glob("teacher-*.jsonl")
     teacher = Translator.load(gaslt)

@@ -28,7 +28,8 @@ QUICK = [
 def test_a_live_model_learns_to_reorder_glosses_and_waits_for_k_of_them(toy, tmp_path):
     tables = ["--train", toy / "train.tsv", "--dev", toy / "dev.tsv"]
     slt("prepare", "table", "--source", "gloss", *tables, "--out", tmp_path / "data").ok()
-    slt("train", tmp_path / "data", "--out", tmp_path / "model", "--live", *QUICK).ok()
+    printed = slt("train", tmp_path / "data", "--out", tmp_path / "model", "--live", *QUICK).ok()
+    assert "no teacher is given" not in printed
     translator = Translator.load(tmp_path / "model" / "model.pt")
     assert translator.spec.sentence_finder is None
     saved = tmp_path / "model" / "checkpoints"

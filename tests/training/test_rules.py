@@ -66,6 +66,12 @@ def test_every_corpus_gets_settings_that_fairseq_takes(source):
         assert 0 < found.lr_scheduler.warmup_updates < found.optimization.max_update
 
 
+@pytest.mark.parametrize("mean_words", [4.0, 12.0])
+def test_a_live_model_is_said_to_replace_the_one_named_before(mean_words):
+    choices = rules.choose(replace(USUAL, mean_words=mean_words), True)
+    assert any("instead a SimulSLT" in choice.reason for choice in choices)
+
+
 def test_labels_decide_the_losses_and_the_metric():
     plain = config()
     assert plain.criterion.kt_weight == 0

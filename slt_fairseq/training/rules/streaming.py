@@ -13,12 +13,13 @@ def choices(profile: Profile) -> Iterator[Choice]:
     if follows_the_signs and profile.source != "glosses":
         yield Choice(
             "The model is for live use, and the texts are short or name the signs, "
-            "so it is a SimulSLT that writes each word once it is sure of it.",
+            "so it is instead a SimulSLT, which writes each word once it is sure of it.",
             "network/live_signs",
         )
         return
     yield Choice(
-        "The model is for live use, so it is a SimulSLT that learns to wait for 1 to 7 segments.",
+        "The model is for live use, so it is instead a SimulSLT, "
+        "which learns to wait for 1 to 7 segments.",
         "network/live",
     )
     if profile.source == "glosses":
