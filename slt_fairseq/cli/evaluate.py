@@ -26,6 +26,7 @@ from slt_fairseq.metrics.quality import Report
 from slt_fairseq.reports import scores
 
 _SIGNIFICANT = 0.05
+_FEWEST_FOR_A_VERDICT = 10  # resampling a handful of clips gives far too small a p
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -101,6 +102,11 @@ def _print(results: Results, name: str) -> None:
 
 
 def _verdict(real: Report, blind: Report) -> str:
+    if real.sentences < _FEWEST_FOR_A_VERDICT:
+        return (
+            f"{real.sentences} clips are too few to tell whether the model uses the signing. "
+            f"That takes at least {_FEWEST_FOR_A_VERDICT}."
+        )
     p_value = blind.bootstrap["wer"].p_value
     assert p_value is not None
     if real.scores["wer"] < blind.scores["wer"] and p_value < _SIGNIFICANT:

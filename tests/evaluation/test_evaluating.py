@@ -7,6 +7,7 @@ import pytest
 
 from slt_fairseq import Translator
 from slt_fairseq.checkpoint.seen_sentences import record_sentences
+from slt_fairseq.cli.evaluate import _verdict
 from slt_fairseq.data.prepared import PreparedFolder
 from slt_fairseq.evaluation.drafts import Screen, measure_drafts
 from slt_fairseq.evaluation.evaluating import evaluate
@@ -63,6 +64,13 @@ def test_the_blind_control_tells_a_model_that_ignores_the_signing(gaslt, data):
     results = evaluate(translator, data, blind=True)
     assert results.blind.scores == results.report.scores
     assert results.blind.bootstrap["wer"].p_value == 1
+
+
+def test_a_handful_of_clips_gets_no_verdict_on_the_blind_control():
+    references = ["lion in box", "snake on wall", "monkey in bed"]
+    real = score(references, references)
+    blind = score([*references[1:], references[0]], references)
+    assert _verdict(real, blind).startswith("3 clips are too few")
 
 
 def test_recognised_glosses_are_scored_against_the_gloss_column(simulslt, data):
