@@ -34,6 +34,12 @@ class ElanFile:
         require_small_enough(path)
         try:
             self._document = pympi.Eaf(str(path.resolve()), suppress_version_warning=True)
+        except KeyError as error:
+            attribute = str(error.args[0]).rpartition("}")[2]  # without its XML namespace
+            raise InputError(
+                f"this is not a whole ELAN file, since it lacks {attribute}. "
+                "Open it in ELAN and save it again."
+            ) from None
         except Exception as error:  # pympi raises plain exceptions
             raise InputError(f"this is not a whole ELAN file ({first_line(error)}).") from None
         self.path = path

@@ -199,10 +199,10 @@ def _leave_out(
     longest = max(map(len, recordings.values()))
     if rule.split_by or (len(recordings) > 1 and longest <= max(1, 2 * share * len(others))):
         return {**_by_shares(others, rule.split_by or "recording", {"dev": share}), "test": test}
-    findings.notice(
-        f"whole recordings are too long for a dev split, so dev is the last {share:.0%} of each. "
-        "--split-by signer takes another signer instead."
-    )
+    note = f"whole recordings are too long for a dev split, so dev is the last {share:.0%} of each."
+    if len(_by_signer(others)) > 1:
+        note += " --split-by signer takes another signer instead."
+    findings.notice(note)
     return {**_by_ends(recordings, share), "test": test}
 
 

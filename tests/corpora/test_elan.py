@@ -156,6 +156,12 @@ def test_days_whose_cameras_have_one_name(lab):
     assert found == [mark_of("features/day1/cam"), mark_of("features/day2/cam")]
 
 
+def test_a_missing_attribute_is_named(lab):
+    file = lab.write("bare.eaf", '<ANNOTATION_DOCUMENT VERSION="3.0"/>')
+    with pytest.raises(InputError, match=r"it lacks noNamespaceSchemaLocation\. Open it in ELAN"):
+        lab.split([file], "elan", text_tier="Text A")
+
+
 def test_a_damaged_file_is_listed_and_can_be_skipped(lab):
     files = [write_elan(lab, "one.eaf", DIALOGUE, ["one"]), lab.write("cut.eaf", "<ANNOT")]
     lab.record("one")

@@ -32,6 +32,13 @@ def test_shares_keep_each_group_whole_in_any_order_of_the_files(lab, tables, by)
     assert sorted(name for group in found[0] for name in group) == ["Ann", "Bob", "Cem"]
 
 
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_dev_signer_is_suggested_only_if_one_can_be_spared(lab, tables, count):
+    lab.prepare(files=tables[:count], test_signer=["Ann"])
+    assert "dev is the last 10%" in lab.notices
+    assert ("--split-by signer" in lab.notices) == (count == 3)
+
+
 def test_a_name_in_another_case_is_the_same_signer(lab):
     lab.record("a", "b", "c")
     rows = ["a|a.npy|||Anna|hi", "b|b.npy|||anna|hi", "c|c.npy|||Ben|hi"]
