@@ -47,7 +47,7 @@ CASES = {
     "average": (
         "slt average --out out.pt --overwrite offline.pt",
         "twin.pt",
-        "twin.pt twin.pt",
+        "twin.pt triplet.pt",
         "out.pt",
     ),
     "analyze": (
@@ -99,9 +99,10 @@ def write_inputs(work):
     work.mkdir()
     for name in ("offline.pt", "simultaneous.pt"):
         shutil.copy(RELEASED / "checkpoints" / name, work)
-    twin = torch.load(work / "offline.pt", weights_only=True)
-    twin["model"]["network.decoder.output.weight"] *= 2
-    torch.save(twin, work / "twin.pt")
+    sibling = torch.load(work / "offline.pt", weights_only=True)
+    for name in ("twin.pt", "triplet.pt"):
+        sibling["model"]["network.decoder.output.weight"] *= 2
+        torch.save(sibling, work / name)
     rows = [f"{n}\t{RELEASED}/clips/test-{n}.npy\tword {n}" for n in range(6)]
     for split, chosen in (("train", rows[:4]), ("dev", rows[4:])):
         (work / f"{split}.tsv").write_text("\n".join(["id\tfeatures\ttext", *chosen]))

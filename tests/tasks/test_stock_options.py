@@ -50,7 +50,7 @@ def test_mistakes_end_in_one_line_that_shows_the_way(tmp_path):
         "--optimizer-overrides lr": "dictionary",
         "--whole-sentence-beam": "no effect in fairseq-train",
         "--restore-file absent.pt": "no such file",
-        f"--save-dir {CHECKPOINT}": "Not a directory",
+        f"--save-dir {CHECKPOINT}": "is a file",
         f"{plateau} --lr 5e-4 --warmup-updates 8000 --stop-min-lr 1e-7": "before it begins",
         "--lr-scheduler inverse_sqrt --warmup-updates 0": "--lr-scheduler inverse_sqrt",
         "--skip-remainder-batch --batch-size 999": "leaves no update",
