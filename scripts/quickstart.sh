@@ -26,7 +26,7 @@ run slt prepare table --train "$out/corpus/train.tsv" --dev "$out/corpus/dev.tsv
     --frame-ms 80 --teacher none --out "$out/data"
 
 # The toy corpus is easy, so a short training is enough.
-short=optimization.max_update=600
+short=optimization.max_update=250
 
 echo
 echo "GASLT translates whole sentences."
