@@ -12,6 +12,7 @@ EXTRAS = {
     "pose": ["pose-format>=0.10"],
     "annotations": ["openpyxl>=3.1", "pympi-ling>=1.70", "srt>=3.5", "webvtt-py>=1"],
     "serve": ["mweralign>=1.4", "pillow", "websockets>=15"],
+    "int8": ["numba>=0.60"],
     "tensorboard": ["tensorboard"],
 }
 ALL = sorted({name for names in EXTRAS.values() for name in names})

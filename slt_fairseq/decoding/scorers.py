@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -40,9 +41,13 @@ class Scorer(Protocol):
 def next_log_probs(decoder: Decoder, states: Tensor) -> Tensor:
     """(rows, width) → (rows, vocabulary), with the tokens that are never text ruled out."""
     log_probs = decoder.output(states).float().log_softmax(-1)
-    log_probs[:, BOS : PAD + 1] = -math.inf
-    log_probs[:, UNK] = -math.inf
-    return log_probs
+    return log_probs.index_fill_(1, _never_text(log_probs.device), -math.inf)
+
+
+@cache
+def _never_text(device: torch.device) -> Tensor:
+    with torch.inference_mode(False):
+        return torch.tensor([BOS, PAD, UNK], device=device)
 
 
 class DecoderScorer:

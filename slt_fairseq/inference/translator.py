@@ -26,7 +26,7 @@ from slt_fairseq.inference.plan import Plan, Settings
 from slt_fairseq.inference.results import Gloss, Translation, Word
 from slt_fairseq.inference.stream import Stream
 from slt_fairseq.inference.two_stage import translate_glosses
-from slt_fairseq.nn.int8 import with_precision
+from slt_fairseq.nn.inference_precision import with_precision
 from slt_fairseq.nn.network import Network
 from slt_fairseq.sentences.events import Cutter
 from slt_fairseq.sentences.loading import cutter_maker

@@ -52,16 +52,15 @@ class Sight:
 
     def bias(self, keys: Tensor) -> Tensor | None:
         """A mask to add to the scores, or None if nothing is hidden. All layers share it."""
-        if self.horizon is None and self._allowed is None:
-            return None
-        if self._bias is None:
-            self._bias = torch.where(self._visible(keys), 0.0, -torch.inf).to(keys.dtype)
+        if self._bias is None and (visible := self.visible(keys)) is not None:
+            self._bias = torch.where(visible, 0.0, -torch.inf).to(keys.dtype)[:, None]
         return self._bias
 
-    def _visible(self, keys: Tensor) -> Tensor:
-        if self._allowed is not None:
-            return self._allowed[:, None]
-        return torch.arange(keys.shape[2], device=keys.device) < self.reach(keys)
+    def visible(self, keys: Tensor) -> Tensor | None:
+        """(batch or 1, queries or 1, keys), or None if nothing is hidden."""
+        if self._allowed is None and self.horizon is not None:
+            return torch.arange(keys.shape[2], device=keys.device) < self.horizon[..., None]
+        return self._allowed
 
 
 class Strand(NamedTuple):

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -98,7 +99,11 @@ class TokenEmbedding(Precomputing):
             return self.projection(self.table.weight)
 
     def _folded_from(self) -> list[Tensor]:
-        return [*self.parameters(), *self.projection.norm.buffers()]
+        """Named one by one, since `parameters()` is too slow for every step of a search."""
+        linear = self.projection.linear
+        norm: Any = self.projection.norm
+        statistics = [norm.running_mean, norm.running_var]
+        return [self.table.weight, linear.weight, linear.bias, norm.weight, norm.bias, *statistics]
 
     @torch.no_grad()
     def load_vectors(self, vectors: Tensor) -> None:

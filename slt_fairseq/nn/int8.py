@@ -16,26 +16,12 @@ from torch import Tensor, nn
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.nn.attention import CrossAttention, SelfAttention, Sight, Strand
 from slt_fairseq.nn.cache import Cache
+from slt_fairseq.nn.int8_kernels import LARGEST, TINY, ZERO, attention, quantise, rescale
 from slt_fairseq.nn.layout import Layout
 from slt_fairseq.nn.network import Network
 from slt_fairseq.nn.simultaneous import SimultaneousNetwork
 
-PRECISIONS = ("float32", "bfloat16", "int8")
-_ZERO = 128  # oneDNN wants unsigned inputs, so they are shifted by this
-_LARGEST = 127
 _NARROWEST = 64  # a smaller layer costs little, and would lose the most by rounding
-_TINY = 1e-30
-
-
-def with_precision(network: Network, precision: str) -> Network:
-    """Set a float32 network, in place, to infer in one of `PRECISIONS`."""
-    if precision not in PRECISIONS:
-        raise InputError(
-            f"the precision must be one of {', '.join(PRECISIONS)}, not {precision!r}."
-        )
-    if precision == "int8":
-        return use_int8(network)
-    return network.to(getattr(torch, precision))
 
 
 def use_int8(network: Network) -> Network:
@@ -51,15 +37,16 @@ def use_int8(network: Network) -> Network:
         if isinstance(module, nn.Linear) and not name.startswith("decoder.embedding."):
             kind = Int8Linear if min(module.weight.shape) >= _NARROWEST else Float64Linear
             network.set_submodule(name, kind(module))
-        if type(module) is CrossAttention:
-            module.__class__ = _UnpaddedCrossAttention
+    for layer in network.decoder.layers:
+        layer.attention.__class__ = _StepSelfAttention
+        layer.cross.__class__ = _StepCrossAttention
     for layer in network.encoder.stack.layers:
-        attention: Any = layer.attention
+        own: Any = layer.attention
         if isinstance(network, SimultaneousNetwork):
             # A stream's shapes depend on its chunks. In float64, that vanishes from the result.
-            attention.qkv.register_forward_hook(lambda _, inputs, output: output.double())
+            own.qkv.register_forward_hook(lambda _, inputs, output: output.double())
         else:
-            layer.attention = _ClipByClip(attention)
+            layer.attention = _ClipByClip(own)
     return network
 
 
@@ -85,18 +72,16 @@ class Int8Linear(nn.Module):
         self.weight = layer.weight
         self.bias = layer.bias
         weight = layer.weight.detach()
-        scales = weight.abs().amax(1).clamp_min(_TINY) / _largest_weight()
+        scales = weight.abs().amax(1).clamp_min(TINY) / _largest_weight()
         self._product = _IntegerProduct((weight / scales[:, None]).round(), scales)
-        self._bias = None if layer.bias is None else layer.bias.detach()
+        bias = torch.zeros(len(weight)) if layer.bias is None else layer.bias.detach()
+        self._bias = bias.numpy()
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x.float()
-        scales = x.abs().amax(-1, keepdim=True).clamp_min_(_TINY).div_(_LARGEST)
-        # NumPy casts three times as fast as torch. Both round down, hence the half.
-        shifted = (x / scales).add_(_ZERO + 0.5).numpy().astype(np.uint8)
-        output = self._product(torch.from_numpy(shifted)).mul_(scales)
-        if self._bias is not None:
-            output.add_(self._bias)
+        """(rows, inputs) → (rows, outputs)."""
+        shifted, scales = quantise(np.ascontiguousarray(x.numpy(), np.float32))
+        output = self._product(torch.from_numpy(shifted))
+        rescale(output.numpy(), scales, self._bias)
         return output
 
 
@@ -106,7 +91,7 @@ class _IntegerProduct:
         self._multiply = torch.ops.onednn.qlinear_pointwise.default
         packed = torch.ops.onednn.qlinear_prepack(integers.to(torch.int8), None)
         zeros = torch.zeros(len(scales), dtype=torch.int64)
-        self._arguments = (1.0, _ZERO, packed, scales, zeros, None, 1.0, 0, torch.float32)
+        self._arguments = (1.0, ZERO, packed, scales, zeros, None, 1.0, 0, torch.float32)
 
     def __call__(self, shifted: Tensor) -> Tensor:
         """(rows, inputs) unsigned bytes → (rows, outputs) float32."""
@@ -121,14 +106,14 @@ def _largest_weight() -> int:
     """
     if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         return 0
-    inputs = torch.full((2, _NARROWEST), _ZERO + _LARGEST, dtype=torch.uint8)
-    for largest in (_LARGEST, _LARGEST // 2):
+    inputs = torch.full((2, _NARROWEST), ZERO + LARGEST, dtype=torch.uint8)
+    for largest in (LARGEST, LARGEST // 2):
         weights = torch.full((_NARROWEST, _NARROWEST), largest)
         try:
             product = _IntegerProduct(weights, torch.ones(_NARROWEST))(inputs)
         except (AttributeError, RuntimeError, TypeError):
             return 0
-        if product.eq(_NARROWEST * _LARGEST * largest).all():
+        if product.eq(_NARROWEST * LARGEST * largest).all():
             return largest
     return 0
 
@@ -145,15 +130,20 @@ class _ClipByClip(nn.Module):
         return self.attention.extend(x, strands)
 
 
-class _UnpaddedCrossAttention(CrossAttention):
-    """Attends clip by clip, in the shapes that each has alone."""
+class _StepAttention:
+    """The decoder's attention, whose sums leave out the padding that a batch brings."""
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, sight: Sight) -> Tensor:
-        if sight.horizon is None or sight.horizon.shape[1] > 1:
-            return super().attend(q, k, v, sight)
-        lengths = sight.horizon[:, 0].expand(len(q)).tolist()
-        outputs = []
-        for query, keys, values, length in zip(q.split(1), k.split(1), v.split(1), lengths):
-            seen = (keys.narrow(2, 0, length), values.narrow(2, 0, length))
-            outputs.append(super().attend(query, *seen, Sight()))
-        return torch.cat(outputs)
+        visible = np.empty((q.shape[0], q.shape[2], k.shape[2]), bool)
+        limits = sight.visible(k)
+        visible[:] = True if limits is None else limits.numpy()
+        means = attention(q.numpy(), k.numpy(), v.numpy(), visible)
+        return torch.from_numpy(means.swapaxes(1, 2))
+
+
+class _StepSelfAttention(_StepAttention, SelfAttention):
+    pass
+
+
+class _StepCrossAttention(_StepAttention, CrossAttention):
+    pass

@@ -7,7 +7,7 @@ from fairseq.dataclass import FairseqDataclass
 from omegaconf import MISSING
 
 from slt_fairseq.common.options import option, require_at_least, require_choice, require_share
-from slt_fairseq.nn.int8 import PRECISIONS
+from slt_fairseq.nn.inference_precision import PRECISIONS
 
 
 @dataclass

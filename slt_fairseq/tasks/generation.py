@@ -21,7 +21,7 @@ from slt_fairseq.inference.ensemble import member_paths, require_compatible
 from slt_fairseq.inference.results import Translation
 from slt_fairseq.inference.translator import Translator
 from slt_fairseq.metrics import quality
-from slt_fairseq.nn.int8 import with_precision
+from slt_fairseq.nn.inference_precision import with_precision
 from slt_fairseq.nn.network import Network
 from slt_fairseq.text.symbols import EOS
 from slt_fairseq.text.tokenizer import SPACE

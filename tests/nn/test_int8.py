@@ -11,7 +11,9 @@ from slt_fairseq.common import keypoints
 from slt_fairseq.decoding.offline import encode_clips, translate_clips
 from slt_fairseq.decoding.policies import WaitK
 from slt_fairseq.decoding.session import Session, advance
-from slt_fairseq.nn import int8
+from slt_fairseq.nn import int8, int8_kernels
+from slt_fairseq.nn.attention import Sight, dense_attention
+from slt_fairseq.nn.inference_precision import with_precision
 from support import networks
 
 pytestmark = pytest.mark.skipif(not int8._largest_weight(), reason="needs oneDNN on x86")
@@ -21,7 +23,7 @@ LENGTHS = [1, 7, 8, 21, 33, 300]
 
 def quantised(simultaneous=False, **settings):
     model = networks.translator(simultaneous, **WIDE, **settings)
-    int8.with_precision(model.network, "int8")
+    with_precision(model.network, "int8")
     return model
 
 
@@ -33,6 +35,21 @@ def test_a_layer_is_close_to_float32_whatever_the_sizes_of_its_rows():
         expected = layer(x)
         errors = (int8.Int8Linear(layer)(x) - expected).norm(dim=1)
     assert (errors <= 0.02 * expected.norm(dim=1)).all()
+
+
+@pytest.mark.parametrize("width", [6, 16])
+def test_the_compiled_attention_equals_torchs_and_never_reads_a_hidden_key(width):
+    torch.manual_seed(0)
+    q = torch.randn(3, 5, 2, width).transpose(1, 2) * 10
+    k, v = torch.randn(2, 3, 2, 40, width)[:, :, :, :23]
+    visible = torch.rand(3, 5, 23) < 0.5
+    visible[:, :, 0] = True
+    visible[:, :, 7] = False
+    expected = dense_attention(q, k, v, Sight(allowed=visible))
+    k[:, :, 7] = torch.nan
+    v[:, :, 7] = torch.nan
+    found = int8_kernels.attention(q.numpy(), k.numpy(), v.numpy(), visible.numpy())
+    torch.testing.assert_close(torch.from_numpy(found).transpose(1, 2), expected)
 
 
 @pytest.mark.parametrize(
@@ -87,4 +104,4 @@ def test_without_vnni_instructions_weights_have_seven_bits_and_sums_stay_exact()
 
 def test_an_unknown_precision_is_refused():
     with pytest.raises(InputError, match="one of float32, bfloat16, int8, not 'int4'"):
-        int8.with_precision(networks.translator().network, "int4")
+        with_precision(networks.translator().network, "int4")
