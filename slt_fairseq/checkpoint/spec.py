@@ -36,6 +36,7 @@ class ModelSpec:
     policy: str | None = None  # what `--live` streams by, such as "waitk:2"
     seen_sentences: str = ""  # hashes of the training sentences; empty if unknown
     translates: bool = True  # False for a recogniser, which was trained on glosses alone
+    consensus: int = Search.consensus  # for whole clips, unless a beam is asked for
 
     @property
     def simultaneous(self) -> bool:
@@ -73,7 +74,7 @@ class ModelSpec:
         ctc_weight: float | None = None,
         **others: Any,
     ) -> Search:
-        """The checkpoint's own search settings, except for those given."""
+        """The checkpoint's own beam search, except for those given."""
         if not self.translates:
             raise InputError(
                 "this model was trained on glosses alone, so it has no text to search for. "

@@ -38,6 +38,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="W,W,…",
         help="in order of preference (default: 0.3,0.5,0.7,0.1,0 if the CTC head spells the text)",
     )
+    add(
+        "--consensus",
+        type=int,
+        metavar="N",
+        help="also try a consensus of N draws (default: 128 for gloss to text, else none)",
+    )
     streams = parser.add_mutually_exclusive_group()
     streams.add_argument(
         "--policy",
@@ -70,6 +76,7 @@ def run(args: Namespace) -> None:
         lenpens=args.lenpens,
         ctc_weights=args.ctc_weights,
         policies=args.policy,
+        consensus=args.consensus,
         metric=args.metric,
     )
     if tuning.warning:

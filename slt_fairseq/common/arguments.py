@@ -74,11 +74,18 @@ def add_decoding_arguments(parser: ArgumentParser) -> None:
         metavar="W",
         help="the CTC head's share of each token's score, from 0 to 1 (default: the model's)",
     )
+    parser.add_argument(
+        "--consensus",
+        type=int,
+        metavar="N",
+        help="in place of a beam, draw N translations and write the one most like the rest; "
+        "0 is off (default: the model's)",
+    )
 
 
 def decoding_options(args: Namespace) -> dict[str, Any]:
     """The flags of `add_decoding_arguments`, as keywords for `Translator.run` and `.stream`."""
-    names = ("waitk", "policy", "live", "beam", "lenpen", "ctc_weight")
+    names = ("waitk", "policy", "live", "beam", "lenpen", "ctc_weight", "consensus")
     return {name: getattr(args, name) for name in names}
 
 

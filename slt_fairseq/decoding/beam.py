@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from torch import Tensor
 
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.decoding.scorers import Frontier, Scorer
 from slt_fairseq.text.symbols import BOS, EOS
 
 MAX_BEAM = 100
+MAX_CONSENSUS = 256
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Search:
     ctc_weight: float = 0.0  # the CTC head's share of each token's score
     spelling: tuple[int, ...] = field(default=(), repr=False)  # each token's CTC symbol
     glosses: bool = False  # search the CTC head's glosses, and leave out the decoder
+    consensus: int = 0  # draw this many sentences and choose among them, in place of a beam
 
     def __post_init__(self) -> None:
         if not isinstance(self.beam, int | np.integer) or not 1 <= self.beam <= MAX_BEAM:
@@ -34,6 +37,14 @@ class Search:
             )
         if not isinstance(self.nbest, int | np.integer) or not 1 <= self.nbest <= self.beam:
             raise InputError(f"--nbest must be from 1 to the beam, {self.beam}, not {self.nbest}.")
+        draws = self.consensus
+        if not isinstance(draws, int | np.integer) or not (
+            draws == 0 or 2 <= draws <= MAX_CONSENSUS
+        ):
+            raise InputError(
+                f"--consensus is a number of draws from 2 to {MAX_CONSENSUS}, such as 128, "
+                f"or 0 for a beam search, not {draws!r}."
+            )
         if not 0 <= self.lenpen <= 10:
             raise InputError(
                 "the length penalty must be from 0 (none, the papers' -1) to 10, "
@@ -49,6 +60,13 @@ class Search:
     def penalty(self, length: int) -> float:
         """What a sum of log-probabilities is divided by (Wu et al., 2016, section 7)."""
         return float(((5 + length) / 6) ** self.lenpen)
+
+    def keep_to_lengths(self, log_probs: Tensor, position: int) -> None:
+        """Rule out, in place, the tokens that would make a sentence too short or too long."""
+        if position < self.min_len:
+            log_probs[:, EOS] = -math.inf
+        if position == self.max_len:
+            log_probs[:, EOS + 1 :] = -math.inf
 
 
 @dataclass(frozen=True)
@@ -71,10 +89,7 @@ def beam_search(
     beams = _Beams(search, committed)
     for position in range(committed.shape[1], search.max_len + 1):
         log_probs = scorer.log_probs(beams.frontier(position))
-        if position < search.min_len:
-            log_probs[:, EOS] = -math.inf
-        if position == search.max_len:
-            log_probs[:, EOS + 1 :] = -math.inf
+        search.keep_to_lengths(log_probs, position)
         # With one more than the beam, a hypothesis can fill it even if one option is to end.
         best, tokens = log_probs.topk(min(search.beam + 1, log_probs.shape[1]))
         going_on = beams.advance(best.cpu().numpy(), tokens.cpu().numpy(), position + 1)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from slt_fairseq.decoding.beam import Hypothesis, Search, beam_search
+from slt_fairseq.decoding.consensus import consensus_search
 from slt_fairseq.decoding.ctc_prefix import CtcPrefixScorer, JointScorer
 from slt_fairseq.decoding.glosses import search_glosses
 from slt_fairseq.decoding.scorers import DecoderScorer, EnsembleScorer, Scorer
@@ -42,6 +43,9 @@ def search_batch(
     waitk: int | None = None,
 ) -> list[list[Hypothesis]]:
     """Encode (frames, width) clips with each network of an ensemble, and search them."""
+    if search.consensus and len(clips) > 1:
+        # One at a time, since a probability's last digit can decide a draw.
+        return [search_batch(networks, [clip], search, waitk)[0] for clip in clips]
     encodings = [encode_clips(network, clips, waitk) for network in networks]
     return search_together(networks, encodings, search)
 
@@ -62,6 +66,9 @@ def search_together(
     if search.glosses:
         return search_glosses(networks, encodings, search)
     members = [_clip_scorer(*member, search) for member in zip(networks, encodings)]
+    if search.consensus:
+        assert encodings[0].layout.batch == 1, "search_batch takes clips apart for a consensus"
+        return [consensus_search(EnsembleScorer(members), search)]
     return beam_search(EnsembleScorer(members), encodings[0].layout.batch, search)
 
 

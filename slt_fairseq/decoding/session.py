@@ -192,7 +192,8 @@ def advance(sessions: Iterable[WholeSentence]) -> None:
         # A search holds a table as long as the vocabulary, which is slow to hash.
         search = session.search
         settings = (search.beam, search.lenpen, search.min_len, search.max_len, search.ctc_weight)
-        return session.advance_alike, session.networks, settings, search.nbest, search.glosses
+        method = (search.nbest, search.glosses, search.consensus)
+        return session.advance_alike, session.networks, settings, method
 
     unfinished = [session for session in sessions if not session.done]
     for group in _grouped(unfinished, kind):

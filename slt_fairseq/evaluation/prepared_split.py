@@ -13,7 +13,7 @@ from slt_fairseq.common.errors import located
 from slt_fairseq.data.batching import by_length
 from slt_fairseq.data.prepared import Entry, PreparedFolder, Split
 from slt_fairseq.decoding.beam import Search
-from slt_fairseq.decoding.offline import encode_clips, search_together
+from slt_fairseq.decoding.offline import encode_clips, search_batch, search_together
 from slt_fairseq.evaluation.outputs import Outputs, translate_all
 from slt_fairseq.evaluation.scoring import Location
 from slt_fairseq.inference.translator import Translator
@@ -84,7 +84,10 @@ class Evaluation:
         for places, clips in self.batches():
             encodings = [encode_clips(network, clips, waitk) for network in networks]
             for own_texts, search in zip(texts, searches):
-                found = search_together(networks, encodings, search)
+                if search.consensus:
+                    found = search_batch(networks, clips, search, waitk)
+                else:
+                    found = search_together(networks, encodings, search)
                 for place, (best, *_) in zip(places, found):
                     own_texts[place] = tokenizer.decode(best.tokens)
         return texts

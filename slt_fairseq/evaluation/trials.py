@@ -20,9 +20,12 @@ class Setting:
     lenpen: float
     ctc_weight: float = 0.0
     policy: str | None = None  # None translates whole clips
+    consensus: int = 0  # draws, which take the place of the beam and its length penalty
 
     def flags(self) -> str:
         flags = f"--beam {self.beam} --lenpen {self.lenpen:g}"
+        if self.consensus:
+            flags = f"--consensus {self.consensus}"
         if self.ctc_weight:
             flags += f" --ctc-weight {self.ctc_weight:g}"
         if self.policy:
@@ -52,7 +55,10 @@ class Trials:
         whole = [setting for setting in new if setting.policy is None]
         if whole:
             spec = self.model.translator.spec
-            searches = [spec.search(each.beam, each.lenpen, each.ctc_weight) for each in whole]
+            searches = [
+                spec.search(each.beam, each.lenpen, each.ctc_weight, consensus=each.consensus)
+                for each in whole
+            ]
             for setting, texts in zip(whole, self.model.translations(searches)):
                 self._record(setting, texts, {})
         for setting in new:

@@ -27,6 +27,7 @@ METRICS = ("bleu4", "rouge_l", "wer")
 BEAMS = (5, 3, 10, 2, 1)
 LENPENS = (1.0, 2.0, 0.0, 3.0, 4.0, 5.0)
 CTC_WEIGHTS = (0.3, 0.5, 0.7, 0.1, 0.0)
+GLOSS_CONSENSUS = 128  # draws; only on gloss to text is it known to be worth its time
 WAITK_POLICIES = ("waitk:1", "waitk:2", "waitk:3", "waitk:5", "waitk:7")
 STABLE_POLICIES = ("stable:0.8", "stable:0.8,200", "stable:0.8,600", "stable:0.8,800")
 ADAPTIVE_POLICIES = ("adaptive:0.02", "adaptive:0.05", "adaptive:0.1", "adaptive:0.3")
@@ -112,6 +113,7 @@ def choose_setting(
     lenpens: Sequence[float] | None = None,
     ctc_weights: Sequence[float] | None = None,
     policies: Sequence[str | None] | None = None,
+    consensus: int | None = None,
     metric: str | None = None,
 ) -> Tuning:
     """Choose the CTC weight, then the policy, then the length penalty and the beam.
@@ -119,6 +121,7 @@ def choose_setting(
     By default each leaves its usual value only for a gain that chance does not explain. Given
     `beams` or `lenpens`, every pair is tried on all of dev and the best wins, as in the papers.
     A simultaneous model is tried as a stream, unless `policies` is [None].
+    Last, a `consensus` of so many draws replaces the beam if it scores better.
     """
     translator = dev.translator
     spec = translator.spec
@@ -126,6 +129,8 @@ def choose_setting(
     ctc_weights = ctc_weights or (CTC_WEIGHTS if spec.can_decode_jointly else [0.0])
     policies = policies or _policies_for(translator)
     _check_choices(translator, beams or BEAMS, lenpens or LENPENS, ctc_weights, policies, metric)
+    if consensus:
+        translator.plan(consensus=consensus, policy=policies[0])
     if not on_grid:
         dev = dev.at_most(_MOST_STREAMS if any(policies) else _MOST_CLIPS)
     trials = Trials(dev, metric or _metric_for(dev.references))
@@ -141,6 +146,11 @@ def choose_setting(
     else:
         setting = _keep_or_improve(trials, [replace(setting, lenpen=each) for each in LENPENS])
         setting = _keep_or_improve(trials, [replace(setting, beam=each) for each in BEAMS])
+    is_usual = spec.corpus.features.glosses is not None and trials.metric == "bleu4"
+    if consensus is None and is_usual and not on_grid:
+        consensus = GLOSS_CONSENSUS
+    if consensus and setting.policy is None:
+        setting = trials.best(trials.run([setting, replace(setting, consensus=consensus)])).setting
     tried = {trial.setting: trial.scores for trial in trials.done.values()}
     return Tuning(setting, trials.metric, len(dev.indices), tried, dev.warning)
 

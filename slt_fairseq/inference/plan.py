@@ -27,6 +27,7 @@ class Settings:
     beam: int | None = None
     lenpen: float | None = None
     ctc_weight: float | None = None
+    consensus: int | None = None
     nbest: int = 1
     min_len: int | None = None
     max_len: int | None = None
@@ -63,6 +64,7 @@ class Plan:
         ensemble.require_text(specs)
         beam = _beam(settings, spec.beam)
         search = spec.search(beam, settings.lenpen, settings.ctc_weight, **_limits(settings))
+        search = replace(search, consensus=_consensus(settings, spec, policy))
         if search.ctc_weight:
             ensemble.require_same_spelling(specs)
         return cls(networks, spec, search, policy, settings.masks)
@@ -143,6 +145,20 @@ def _beam(settings: Settings, default: int) -> int:
     return max(default, settings.nbest) if settings.beam is None else settings.beam
 
 
+def _consensus(settings: Settings, spec: ModelSpec, policy: Policy | None) -> int:
+    """The checkpoint's own gives way to any setting that only a beam search has."""
+    for_beam = (settings.beam, settings.lenpen, policy, settings.masks)
+    needs_beam = any(setting is not None for setting in for_beam)
+    if settings.consensus is None:
+        return 0 if needs_beam else spec.consensus
+    if settings.consensus and needs_beam:
+        raise InputError(
+            "--consensus takes the place of the beam search for whole sentences, "
+            "so it does not go with --beam, --lenpen, --waitk, --policy or --live."
+        )
+    return settings.consensus
+
+
 def _limits(settings: Settings) -> dict[str, int]:
     limits = {"nbest": settings.nbest, "min_len": settings.min_len, "max_len": settings.max_len}
     return {name: value for name, value in limits.items() if value is not None}
@@ -150,10 +166,11 @@ def _limits(settings: Settings) -> dict[str, int]:
 
 def _gloss_search(settings: Settings, spec: ModelSpec) -> Search:
     """The checkpoint's settings were chosen for text, so they do not apply."""
-    if settings.lenpen or settings.ctc_weight is not None or settings.min_len is not None:
+    has_limits = settings.ctc_weight is not None or settings.min_len is not None
+    if settings.lenpen or settings.consensus or has_limits:
         raise InputError(
             "glosses come from the CTC head alone, "
-            "so --glosses takes no length penalty, least length or CTC weight."
+            "so --glosses takes no length penalty, least length, CTC weight or consensus."
         )
     return Search(
         beam=_beam(settings, Search.beam),

@@ -34,7 +34,7 @@ class Alternative:
 
     @property
     def score(self) -> float:
-        """What the search ranks by: the log-probability, divided by the length penalty."""
+        """What the search ranks by: the log-probability over the length penalty, or agreement."""
         return self.hypothesis.score
 
     @property

@@ -28,6 +28,8 @@ def model_facts(checkpoint: "Checkpoint") -> dict[str, str]:
         "finds sentences": "yes" if spec.sentence_finder else "no",
         "can resume training": "yes" if checkpoint.state.get("last_optimizer_state") else "no",
     }
+    if spec.consensus:
+        facts["search"] = f"consensus of {spec.consensus} draws"
     if spec.ctc_weight:
         facts["search"] += f", CTC weight {spec.ctc_weight:g}"
     if corpus.leak_warning:

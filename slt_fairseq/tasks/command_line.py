@@ -29,7 +29,7 @@ from slt_fairseq.tasks.config import SignToTextConfig
 
 _CHOSEN_BY_NAME = ("criterion", "optimizer", "lr_scheduler", "scoring", "bpe", "tokenizer")
 _ONLY_IN_TRAINING = ("init_encoder", "time_stretch", "bucket_batches")
-_ONLY_IN_GENERATING = ("whole_sentence_beam", "live", "glosses")
+_ONLY_IN_GENERATING = ("whole_sentence_beam", "live", "glosses", "consensus")
 _TASK_OPTIONS_WITHOUT_EFFECT = {
     "train": _ONLY_IN_GENERATING,
     "generate": (*_ONLY_IN_TRAINING, "valid_beam"),

@@ -43,6 +43,11 @@ class SignToTextConfig(FairseqDataclass):
     # Generating
     live: bool = option(False, "stream by the policy that the checkpoint holds")
     glosses: bool = option(False, "write the recognised glosses in place of text")
+    consensus: Optional[int] = option(
+        None,
+        "in place of a beam, draw this many translations and write the one most like the rest; "
+        "0 is off (default: the model's)",
+    )
     whole_sentence_beam: bool = option(
         False, "with --waitk, the paper's beam, which can revise words: not simultaneous"
     )

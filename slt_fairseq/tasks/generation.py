@@ -51,6 +51,8 @@ def build_generator(task: Any, models: list[Any], flags: Any) -> "Generator":
     )
     flags.beam = generator.search.beam  # which fairseq prints
     notes = [_REVISES] if task.cfg.whole_sentence_beam else []
+    if generator.search.consensus:
+        notes.append(f"(a consensus of {generator.search.consensus} draws, in place of the beam)")
     if generator.warning:
         logger.warning(generator.warning)
         notes.append(f"Warning: {generator.warning}")
@@ -92,6 +94,7 @@ def _task_settings(cfg: Any, lags: list[int]) -> dict[str, Any]:
         raise InputError("--whole-sentence-beam goes with --waitk, not with --policy or --live.")
     settings = {
         "ctc_weight": cfg.search_ctc_weight,
+        "consensus": cfg.consensus,
         "policy": cfg.policy,
         "live": cfg.live,
         "glosses": cfg.glosses,

@@ -24,17 +24,18 @@ class ScriptedModel:
     references = REFERENCES
     warning = None
 
-    def __init__(self, faults, seen=(), simultaneous=False, policy=None):
+    def __init__(self, faults, seen=(), simultaneous=False, policy=None, glosses=None):
         self.faults = faults
         spec = SimpleNamespace(
             search=Setting,
+            corpus=SimpleNamespace(features=SimpleNamespace(glosses=glosses)),
             simultaneous=simultaneous,
             policy=policy,
             can_decode_jointly=True,
             seen_sentences=record_sentences(seen),
         )
         network = SimpleNamespace(change_head=None)
-        self.translator = SimpleNamespace(spec=spec, network=network, stream=lambda policy: None)
+        self.translator = SimpleNamespace(spec=spec, network=network, stream=dict, plan=dict)
 
     def at_most(self, count):
         return self
@@ -53,6 +54,24 @@ class ScriptedModel:
 
 def chosen(faults, **model):
     return tuning.choose_setting(ScriptedModel(faults, **model)).setting
+
+
+@pytest.mark.parametrize(
+    ("glosses", "asked", "its_faults", "chosen"),
+    [
+        (("A",), None, 9, 128),
+        (("A",), None, 10, 0),
+        (("A",), 0, 9, 0),
+        (None, None, 9, 0),
+        (None, 32, 9, 32),
+    ],
+)
+def test_a_consensus_is_tried_for_glosses_or_on_request_and_kept_if_better(
+    glosses, asked, its_faults, chosen
+):
+    model = ScriptedModel(lambda setting: its_faults if setting.consensus else 10, glosses=glosses)
+    found = tuning.choose_setting(model, consensus=asked, metric="bleu4")
+    assert found.setting.consensus == chosen
 
 
 def test_a_saturated_dev_set_keeps_the_robust_setting():
