@@ -19,6 +19,7 @@ PUBLIC = {
         "slt_fairseq:Word",
         "slt_fairseq:Stream",
         "slt_fairseq.inference.stream:advance_streams",
+        "slt_fairseq.inference.stream:draft_streams",
         "slt_fairseq.inference.transcripts:write_translations",
     ],
     "Data": [

@@ -23,7 +23,7 @@ from slt_fairseq.evaluation.groups import GROUP_TITLES
 from slt_fairseq.evaluation.scoring import CLEAN_UPS
 from slt_fairseq.inference.translator import Translator
 from slt_fairseq.metrics.quality import Report
-from slt_fairseq.reports import scores
+from slt_fairseq.reports import explanations, scores
 
 _SIGNIFICANT = 0.05
 _FEWEST_FOR_A_VERDICT = 10  # resampling a handful of clips gives far too small a p
@@ -90,6 +90,7 @@ def _print(results: Results, name: str) -> None:
     print(scores.listing(f"{name} ({results.split})", results.report))
     if results.lags is not None:
         print(f"\nStreamed under {results.policy}: {scores.lags_line(results.lags)}")
+        print(explanations.LAGS, explanations.OTHER_LAGS, sep="\n")
     if results.draft is not None and results.report.empty < results.report.sentences:
         print(results.draft.line())
     for key, reports in results.parts.items():

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor
@@ -57,16 +57,19 @@ class Search:
         if not 0 <= self.ctc_weight <= 1:
             raise InputError(f"the CTC weight must be from 0 to 1, not {self.ctc_weight}.")
 
-    def penalty(self, length: int) -> float:
+    def penalty(self, length: int | np.ndarray) -> Any:
         """What a sum of log-probabilities is divided by (Wu et al., 2016, section 7)."""
-        return float(((5 + length) / 6) ** self.lenpen)
+        return ((5 + length) / 6) ** self.lenpen
 
-    def keep_to_lengths(self, log_probs: Tensor, position: int) -> None:
+    def keep_to_lengths(self, log_probs: Tensor, frontier: Frontier) -> None:
         """Rule out, in place, the tokens that would make a sentence too short or too long."""
-        if position < self.min_len:
-            log_probs[:, EOS] = -math.inf
-        if position == self.max_len:
-            log_probs[:, EOS + 1 :] = -math.inf
+        width = frontier.previous.shape[1]
+        for clip, position in enumerate(frontier.positions.tolist()):
+            rows = slice(clip * width, (clip + 1) * width)
+            if position < self.min_len:
+                log_probs[rows, EOS] = -math.inf
+            if position == self.max_len:
+                log_probs[rows, EOS + 1 :] = -math.inf
 
 
 @dataclass(frozen=True)
@@ -82,17 +85,16 @@ def beam_search(
 ) -> list[list[Hypothesis]]:
     """The best hypotheses of each of `batch` clips, best first.
 
-    They continue each clip's prefix, and do not include it. The scorer already holds the
-    prefixes, which are equally long.
+    They continue each clip's prefix, and do not include it. The scorer already holds the prefixes.
     """
-    committed = np.array(prefixes, np.int64).reshape(batch, -1)
-    beams = _Beams(search, committed)
-    for position in range(committed.shape[1], search.max_len + 1):
-        log_probs = scorer.log_probs(beams.frontier(position))
-        search.keep_to_lengths(log_probs, position)
+    beams = _Beams(search, prefixes or [()] * batch)
+    while True:
+        frontier = beams.frontier()
+        log_probs = scorer.log_probs(frontier)
+        search.keep_to_lengths(log_probs, frontier)
         # With one more than the beam, a hypothesis can fill it even if one option is to end.
         best, tokens = log_probs.topk(min(search.beam + 1, log_probs.shape[1]))
-        going_on = beams.advance(best.cpu().numpy(), tokens.cpu().numpy(), position + 1)
+        going_on = beams.advance(best.cpu().numpy(), tokens.cpu().numpy())
         if not going_on.any():
             break
         if not going_on.all():
@@ -116,13 +118,17 @@ class _Beams:
     `ancestry` marks those that a hypothesis descends from.
     """
 
-    def __init__(self, search: Search, prefixes: np.ndarray) -> None:
-        batch, length = prefixes.shape
+    def __init__(self, search: Search, prefixes: Sequence[Sequence[int]]) -> None:
+        batch = len(prefixes)
         self.search = search
         self.clips = np.arange(batch)
-        self.previous = prefixes[:, -1:].copy() if length else np.full((batch, 1), BOS)
+        self.lengths = np.array([len(prefix) for prefix in prefixes])  # in tokens, with the prefix
+        self.previous = np.array([[prefix[-1] if prefix else BOS] for prefix in prefixes])
         self.parents: np.ndarray | None = None
-        self.ancestry = np.ones((batch, 1, length + 1), bool)
+        # The caches are padded to the longest prefix. The first step's entry follows that.
+        self.ancestry = np.arange(self.lengths.max() + 1) < self.lengths[:, None, None]
+        self.ancestry[..., -1] = True
+        self._sees_every_entry = search.beam == 1 and self.ancestry.all()
         self.totals = np.zeros((batch, 1))
         self.tokens = np.zeros((batch, 1, 0), np.int64)
         self.log_probs = np.zeros((batch, 1, 0))
@@ -131,23 +137,24 @@ class _Beams:
         self.ended = np.zeros(batch, np.int64)  # how many have finished
         self.to_beat = np.full(batch, -math.inf)  # the score of the n-th best of them
 
-    def frontier(self, position: int) -> Frontier:
-        ancestry = self.ancestry if self.search.beam > 1 else None
-        return Frontier(position, self.clips, self.previous, self.parents, ancestry)
+    def frontier(self) -> Frontier:
+        ancestry = None if self._sees_every_entry else self.ancestry
+        return Frontier(self.lengths, self.clips, self.previous, self.parents, ancestry)
 
-    def advance(self, log_probs: np.ndarray, tokens: np.ndarray, length: int) -> np.ndarray:
+    def advance(self, log_probs: np.ndarray, tokens: np.ndarray) -> np.ndarray:
         """Take each hypothesis's best next tokens, (clips · hypotheses, options).
 
         Returns (clips,), True where the search goes on.
         """
         beam = self.search.beam
+        self.lengths = self.lengths + 1
         candidates = self._rank(log_probs, tokens)
         ends = candidates.tokens == EOS
         finishes = ends & (candidates.totals > -math.inf)
         for row, rank in zip(*np.nonzero(finishes[:, :beam])):
-            self._finish(candidates, row, rank, length)
+            self._finish(candidates, row, rank)
         candidates.totals[ends] = -math.inf
-        going_on = self._can_win(candidates.totals.max(1), length)
+        going_on = self._can_win(candidates.totals.max(1))
         rows = np.flatnonzero(going_on)[:, None]
         ranks = np.argsort(ends[going_on], kind="stable")[:, :beam]
         survivors = _Candidates(*(part[rows, ranks] for part in candidates))
@@ -165,11 +172,11 @@ class _Beams:
         ranked = (np.arange(batch)[:, None], order)
         return _Candidates(order // options, tokens[ranked], log_probs[ranked], totals[ranked])
 
-    def _finish(self, candidates: _Candidates, row: int, rank: int, length: int) -> None:
+    def _finish(self, candidates: _Candidates, row: int, rank: int) -> None:
         parent = candidates.parents[row, rank]
         tokens = [*self.tokens[row, parent].tolist(), EOS]
         log_probs = [*self.log_probs[row, parent].tolist(), float(candidates.log_probs[row, rank])]
-        score = float(candidates.totals[row, rank]) / self.search.penalty(length)
+        score = float(candidates.totals[row, rank]) / self.search.penalty(int(self.lengths[row]))
         clip = self.clips[row]
         found = self.finished[clip]
         found.append(Hypothesis(tokens, log_probs, score))
@@ -178,14 +185,14 @@ class _Beams:
         if len(found) >= self.search.nbest:
             self.to_beat[clip] = found[self.search.nbest - 1].score
 
-    def _can_win(self, best_total: np.ndarray, length: int) -> np.ndarray:
+    def _can_win(self, best_total: np.ndarray) -> np.ndarray:
         """Whether each clip's best open hypothesis may still beat the finished ones.
 
         Until a beam's worth has ended, it may count on any length's penalty; then only on its own.
         """
         search = self.search
         is_patient = self.ended[self.clips] < search.beam
-        penalty = np.where(is_patient, search.penalty(search.max_len + 1), search.penalty(length))
+        penalty = search.penalty(np.where(is_patient, search.max_len + 1, self.lengths))
         return np.asarray(best_total / penalty > self.to_beat[self.clips])
 
     def _grow(self, rows: np.ndarray, survivors: _Candidates) -> None:
@@ -200,6 +207,7 @@ class _Beams:
         self.parents = survivors.parents
         self.totals = survivors.totals
         self.clips = self.clips[rows[:, 0]]
+        self.lengths = self.lengths[rows[:, 0]]
 
 
 def _appended(sequences: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -63,13 +63,14 @@ def _numbered_grams(tokens: Sequence[int]) -> list[tuple[int, ...]]:
 def draw_sentences(scorer: Scorer, search: Search) -> list[Draw]:
     """`search.consensus` draws, the same every time. Those with one beginning share its steps."""
     random = np.random.default_rng(0)
-    clip = np.zeros(1, np.int64)
-    frontier = Frontier(0, clip, np.full((1, 1), BOS), None, np.ones((1, 1, 1), bool))
+    frontier = Frontier(
+        np.array([0]), np.array([0]), np.full((1, 1), BOS), None, np.ones((1, 1, 1), bool)
+    )
     unfinished = [Draw(Hypothesis([], [], 0.0), search.consensus)]
     finished = []
     while unfinished:
         log_probs = scorer.log_probs(frontier)
-        search.keep_to_lengths(log_probs, frontier.position)
+        search.keep_to_lengths(log_probs, frontier)
         times = np.array([draw.times for draw in unfinished])
         parents = []
         children = []
@@ -111,4 +112,4 @@ def _following(frontier: Frontier, parents: list[int], tokens: list[int]) -> Fro
     own_entry = np.eye(len(parents), dtype=bool)[None]
     ancestry = np.concatenate([frontier.ancestry[:, parents], own_entry], -1)
     previous = np.array([tokens])
-    return Frontier(frontier.position + 1, frontier.clips, previous, np.array([parents]), ancestry)
+    return Frontier(frontier.positions + 1, frontier.clips, previous, np.array([parents]), ancestry)

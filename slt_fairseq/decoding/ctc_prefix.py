@@ -7,6 +7,7 @@ is the ratio of two such (Watanabe et al., 2017, "Hybrid CTC/attention architect
 
 import math
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from torch import Tensor
 
 from slt_fairseq.decoding.scorers import Frontier, Scorer
 from slt_fairseq.nn.layout import Layout, on_device
-from slt_fairseq.text.symbols import BLANK, EOS
+from slt_fairseq.text.symbols import BLANK, EOS, PAD
 
 # Stands for log 0 in a joint score, so that a clip too short for any sentence still gets one.
 _IMPOSSIBLE = -1e4
@@ -41,7 +42,7 @@ class CtcPrefixScorer:
     ) -> None:
         """logits: (steps of all clips, symbols). spelling: each token's symbol, or BLANK for none.
 
-        Each clip's hypotheses start with its prefix. All prefixes are equally long.
+        Each clip's hypotheses start with its prefix.
         """
         self._device = logits.device
         self._spelling = on_device(np.array(spelling), self._device)
@@ -50,7 +51,7 @@ class CtcPrefixScorer:
         self._log_probs = layout.pad(logits.float().log_softmax(-1))  # (clips, steps, symbols)
         self._probs = self._log_probs.exp()
         self._prefixes = self._empty_prefixes()
-        for tokens in zip(*prefixes):
+        for tokens in zip_longest(*prefixes, fillvalue=PAD):  # which spells nothing
             self._append(torch.tensor(tokens, device=self._device)[:, None])
 
     def log_probs(self, frontier: Frontier) -> Tensor:

@@ -80,7 +80,7 @@ def finish_sentences(
     search: Search,
     prefixes: Sequence[Sequence[int]],
 ) -> list[Hypothesis]:
-    """The best tokens after each stream's committed prefix. The prefixes are equally long.
+    """The best tokens after each stream's committed prefix.
 
     Each state holds a whole source and its prefix, and is left as it is.
     steps: each (steps, width), the first pass.
@@ -94,7 +94,11 @@ def finish_sentences(
 
 
 def _clip_scorer(network: Network, encoding: Encoding, search: Search) -> Scorer:
+    whole = Sight.whole(encoding.layout)
+
     def horizon(position: int) -> Tensor | None:
+        if encoding.waitk is None:
+            return whole.horizon
         return encoding.sight(torch.full((1,), position, device=encoding.memory.device)).horizon
 
     state = network.decoder.new_state()

@@ -16,14 +16,15 @@ from slt_fairseq.nn.layout import on_device
 from slt_fairseq.text.symbols import BOS, PAD, UNK
 
 # For a token's position: how many steps of the source it sees, as (clips or 1, 1), or None for all.
+# It may depend on the position only where the clips have no prefixes, and so share one.
 Horizon = Callable[[int], Tensor | None]
 
 
 @dataclass(frozen=True)
 class Frontier:
-    """The unfinished hypotheses of the clips that are still searched, all of one length."""
+    """The unfinished hypotheses of the clips that are still searched."""
 
-    position: int  # of the token to be scored
+    positions: np.ndarray  # (clips,), of the token to be scored
     clips: np.ndarray  # (clips,), their places in the batch that the search began with
     previous: np.ndarray  # (clips, hypotheses), the last token of each
     parents: np.ndarray | None  # (clips, hypotheses), in the frontier before; None at the start
@@ -67,7 +68,8 @@ class DecoderScorer:
             history = Sight(allowed=on_device(frontier.ancestry, self._device))
         previous = on_device(frontier.previous, self._device)
         sight = self._source_sight(frontier)
-        states = self._decoder.step(self._state, previous, frontier.position, history, sight)
+        positions = frontier.positions.repeat(previous.shape[1])
+        states = self._decoder.step(self._state, previous, positions, history, sight)
         return next_log_probs(self._decoder, states)
 
     def keep(self, rows: np.ndarray) -> None:
@@ -76,7 +78,7 @@ class DecoderScorer:
     def _source_sight(self, frontier: Frontier) -> Sight:
         if self._horizon is None:
             return Sight()
-        reach = self._horizon(frontier.position)
+        reach = self._horizon(int(frontier.positions[0]))
         if reach is not None and len(reach) > len(frontier.clips):
             reach = reach.index_select(0, on_device(frontier.clips, self._device))
         return Sight(reach)

@@ -6,7 +6,8 @@ the text does not depend on how frames were chunked, or on which other sessions 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import TypeVar
 
@@ -23,7 +24,7 @@ from slt_fairseq.nn.network import Network
 from slt_fairseq.nn.simultaneous import SimultaneousNetwork
 from slt_fairseq.text.symbols import BOS, EOS
 
-Item = TypeVar("Item")
+AnySession = TypeVar("AnySession", bound="WholeSentence")
 _SESSIONS_AT_ONCE = 64
 
 
@@ -50,10 +51,6 @@ class WholeSentence:
     def end(self) -> None:
         """Say that no more frames will come."""
         self.ended = True
-
-    def draft(self) -> list[int]:
-        """The present guess at the tokens after `tokens`. Asking changes nothing."""
-        return []
 
     def is_complete(self) -> bool:
         """Whether all is written, and the model expects no more, from the frames queued so far."""
@@ -109,16 +106,6 @@ class Session(WholeSentence):
         super().end()
         self.reading.ended = True
 
-    @torch.inference_mode()
-    def draft(self) -> list[int]:
-        """The decoder's greedy ending, from all the steps so far, those of the open segment too."""
-        if self.done or not self.reading.steps:
-            return []
-        greedy = replace(self.search, beam=1, ctc_weight=0.0)
-        with self.reading.undoing_reveals():
-            [rest] = _endings([self], greedy)
-        return rest.tokens[:-1]
-
     def is_complete(self) -> bool:
         advance([self])
         return bool(self._guesses) and self._guesses[-1].token == EOS
@@ -132,8 +119,8 @@ class Session(WholeSentence):
                 session._prediction = prediction
         # The tokens still to come all have the same time, so a beam may choose them.
         ended = [session for session in sessions if session.ended]
-        for group in _grouped(ended, lambda session: len(session.tokens)):
-            for session, rest in zip(group, _endings(group, group[0].search)):
+        if ended:
+            for session, rest in zip(ended, _endings(ended, ended[0].search)):
                 session.complete(rest)
 
     def _write_until_stuck(self) -> bool:
@@ -187,18 +174,40 @@ class Session(WholeSentence):
 @torch.inference_mode()
 def advance(sessions: Iterable[WholeSentence]) -> None:
     """Read what each session has queued, and add to its `tokens` whatever it then writes."""
+    for group in _alike([session for session in sessions if not session.done]):
+        group[0].advance_alike(group)
 
-    def kind(session: WholeSentence) -> Hashable:
+
+@torch.inference_mode()
+def drafts(sessions: Sequence[WholeSentence]) -> list[list[int]]:
+    """Each session's present guess at the tokens after its `tokens`. Asking changes nothing.
+
+    It is the decoder's greedy ending, from all the steps so far, those of the open segment too.
+    """
+    writing = [session for session in sessions if isinstance(session, Session)]
+    guesses: dict[WholeSentence, list[int]] = {}
+    for group in _alike([each for each in writing if not each.done and each.reading.steps]):
+        greedy = replace(group[0].search, beam=1, ctc_weight=0.0)
+        with ExitStack() as undoing:
+            for session in group:
+                undoing.enter_context(session.reading.undoing_reveals())
+            for session, rest in zip(group, _endings(group, greedy)):
+                guesses[session] = rest.tokens[:-1]
+    return [guesses.get(session, []) for session in sessions]
+
+
+def _alike(sessions: Sequence[AnySession]) -> Iterator[list[AnySession]]:
+    """Groups of sessions that can share their steps."""
+    groups = defaultdict(list)
+    for session in sessions:
         # A search holds a table as long as the vocabulary, which is slow to hash.
         search = session.search
         settings = (search.beam, search.lenpen, search.min_len, search.max_len, search.ctc_weight)
         method = (search.nbest, search.glosses, search.consensus)
-        return session.advance_alike, session.networks, settings, method
-
-    unfinished = [session for session in sessions if not session.done]
-    for group in _grouped(unfinished, kind):
+        groups[session.advance_alike, session.networks, settings, method].append(session)
+    for group in groups.values():
         for start in range(0, len(group), _SESSIONS_AT_ONCE):
-            group[0].advance_alike(group[start : start + _SESSIONS_AT_ONCE])
+            yield group[start : start + _SESSIONS_AT_ONCE]
 
 
 def _predict(sessions: list[Session]) -> list[Prediction]:
@@ -219,7 +228,7 @@ def _predict(sessions: list[Session]) -> list[Prediction]:
 
 
 def _endings(sessions: list[Session], search: Search) -> list[Hypothesis]:
-    """The best rest of each sentence, if its source stopped here. All have equally many tokens."""
+    """The best rest of each sentence, if its source stopped here."""
     readings = [session.reading for session in sessions]
     reveal_open_segments(readings)
     return finish_sentences(
@@ -229,10 +238,3 @@ def _endings(sessions: list[Session], search: Search) -> list[Hypothesis]:
         search,
         [session.tokens for session in sessions],
     )
-
-
-def _grouped(items: Sequence[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())

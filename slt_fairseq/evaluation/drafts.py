@@ -9,10 +9,10 @@ import numpy as np
 from rapidfuzz.distance import Prefix
 
 from slt_fairseq.evaluation.outputs import Outputs
-from slt_fairseq.inference.stream import advance_streams
+from slt_fairseq.inference.stream import advance_streams, draft_streams
 from slt_fairseq.inference.translator import Translator, Word
 
-_SIDE_BY_SIDE = 32  # streams
+_SIDE_BY_SIDE = 64  # streams
 
 
 class Screen:
@@ -55,6 +55,10 @@ def measure_drafts(
     """Stream each (frames, width) clip a frame at a time, and look at the draft after each."""
     screens: list[Screen] = []
     words: list[list[Word]] = []
+    # Clips of like length stay side by side until their ends.
+    order = sorted(range(len(clips)), key=lambda index: len(clips[index]))
+    clips = [clips[index] for index in order]
+    references = [references[index] for index in order]
     for start in range(0, len(clips), _SIDE_BY_SIDE):
         new_screens, new_words = _watch(translator, clips[start : start + _SIDE_BY_SIDE], decoding)
         screens += new_screens
@@ -89,10 +93,11 @@ def _watch(
             streams[index].queue(clips[index][frame : frame + 1])
             if frame + 1 == len(clips[index]):
                 streams[index].close()
-        new_words = advance_streams([streams[index] for index in running])
-        for index, words in zip(running, new_words):
+        group = [streams[index] for index in running]
+        new_words = advance_streams(group)
+        for index, words, draft in zip(running, new_words, draft_streams(group)):
             committed[index] += words
-            shown = [word.text for word in committed[index]] + streams[index].draft
+            shown = [word.text for word in committed[index]] + draft
             screens[index].show(shown, features.time_ms(frame + 1))
     return screens, committed
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from slt_fairseq.common.errors import InputError
-from slt_fairseq.decoding.session import WholeSentence, advance
+from slt_fairseq.decoding.session import WholeSentence, advance, drafts
 from slt_fairseq.features.glosses import gloss_frames, unknown_glosses
 from slt_fairseq.inference.plan import Plan
 from slt_fairseq.inference.results import Sentence, Word
@@ -122,9 +122,7 @@ class Stream:
 
         It is worked out when asked for, and is empty in a stream without a policy.
         """
-        if self._draft is None:
-            self._draft = self._guess()
-        return list(self._draft)
+        return draft_streams([self])[0]
 
     @property
     def notice(self) -> str | None:
@@ -206,13 +204,15 @@ class Stream:
             self.on_sentence(self._wording.sentence(found, signed))
         return sentence.commit(self._wording.final_words(found[0], signed, sentence.end))
 
-    def _guess(self) -> list[str]:
-        sentence = self._open_sentence()
-        if sentence is None or not self._has_seen_signing():
-            return []
-        tokens = sentence.session.tokens + sentence.session.draft()
-        words = self._wording.tokenizer.whole_words(tokens, ended=True)
-        return words[sentence.words_committed :]
+    def _sentence_to_draft(self) -> _Sentence | None:
+        """The one under way, unless its draft is known already."""
+        if self._draft is not None or not self._has_seen_signing():
+            return None
+        return self._open_sentence()
+
+    def _keep_draft(self, sentence: _Sentence, guess: list[int]) -> None:
+        words = self._wording.tokenizer.whole_words(sentence.session.tokens + guess, ended=True)
+        self._draft = words[sentence.words_committed :]
 
 
 def advance_streams(streams: Iterable[Stream]) -> list[list[Word]]:
@@ -226,3 +226,13 @@ def advance_streams(streams: Iterable[Stream]) -> list[list[Word]]:
     active = [stream for stream in streams if stream._has_seen_signing()]
     advance(sentence.session for stream in active for sentence in stream._sentences)
     return [stream._collect() for stream in streams]
+
+
+def draft_streams(streams: Iterable[Stream]) -> list[list[str]]:
+    """Each stream's `draft`. Streams of one `Translator` work theirs out together."""
+    streams = list(streams)
+    unknown = {stream: sentence for stream in streams if (sentence := stream._sentence_to_draft())}
+    guesses = drafts([sentence.session for sentence in unknown.values()])
+    for (stream, sentence), guess in zip(unknown.items(), guesses):
+        stream._keep_draft(sentence, guess)
+    return [list(stream._draft or []) for stream in streams]

@@ -18,12 +18,12 @@ class Cache:
     def stack(cls, caches: Sequence["Cache"]) -> "Cache":
         """Copy caches of one sequence each into one batch, padded with zeros."""
         stacked = cls()
-        longest = max(cache.length for cache in caches)
-        if longest:
-            example = caches[0].pairs
-            store = example.new_zeros(2, len(caches), example.shape[2], longest, example.shape[4])
+        longest = max(caches, key=lambda cache: cache.length)
+        if longest.length:
+            store = longest.pairs.new_zeros(2, len(caches), *longest.pairs.shape[2:])
             for row, cache in enumerate(caches):
-                store[:, row, :, : cache.length] = cache.pairs[:, 0]
+                if cache.length:
+                    store[:, row, :, : cache.length] = cache.pairs[:, 0]
             stacked.extend(store)
         return stacked
 

@@ -32,7 +32,7 @@ class DecoderState:
 
     @classmethod
     def stack(cls, states: Sequence["DecoderState"]) -> "DecoderState":
-        """Copy the states of streams into one batch. They must hold equally many tokens."""
+        """Copy the states of streams into one batch, each padded to the longest."""
         tokens = zip(*(state.tokens for state in states))
         source = zip(*(state.source for state in states))
         return cls(list(map(Cache.stack, tokens)), list(map(Cache.stack, source)))
@@ -82,14 +82,20 @@ class Decoder(nn.Module):
             cache.extend(pairs)
 
     def step(
-        self, state: DecoderState, previous: Tensor, position: int, history: Sight, sight: Sight
+        self,
+        state: DecoderState,
+        previous: Tensor,
+        positions: np.ndarray,
+        history: Sight,
+        sight: Sight,
     ) -> Tensor:
         """previous: (batch, hypotheses). Returns (batch · hypotheses, width), for `output`.
 
         A clip's hypotheses share its caches, and `history` says which entries belong to each.
+        `positions` has one for each hypothesis.
         """
         layout = full_layout(*previous.shape, previous.device)
-        x = self.embedding(previous.flatten(), position)
+        x = self.embedding(previous.flatten(), positions)
         for layer, tokens, source in zip(self.layers, state.tokens, state.source):
             x = layer(x, layout, history, tokens, (source.pairs, sight))
         return self.norm(x)

@@ -20,16 +20,13 @@ from slt_fairseq.text.symbols import UNK
 _FEWEST_POSITIONS = 256
 
 
-def add_positions(x: Tensor, positions: np.ndarray | int) -> Tensor:
+def add_positions(x: Tensor, positions: np.ndarray) -> Tensor:
     """Add sinusoidal positions (GASLT, section 4.1).
 
-    x: (rows, width). positions: one a row, or one for all.
+    x: (rows, width). positions: (rows,).
     """
-    if isinstance(positions, int):
-        waves = _sinusoids_up_to(positions, x)[positions]
-    else:
-        table = _sinusoids_up_to(int(positions.max()), x)
-        waves = table.index_select(0, on_device(positions, x.device))
+    table = _sinusoids_up_to(int(positions.max()), x)
+    waves = table.index_select(0, on_device(positions, x.device))
     if is_autocasting(x):
         return x + waves  # so the residual stream is float32
     return x + waves.to(x.dtype)
@@ -83,7 +80,7 @@ class TokenEmbedding(Precomputing):
         nn.init.xavier_uniform_(self.table.weight)
         self.projection = Projection(self.table.embedding_dim, config)
 
-    def forward(self, tokens: Tensor, positions: np.ndarray | int) -> Tensor:
+    def forward(self, tokens: Tensor, positions: np.ndarray) -> Tensor:
         """(tokens,) → (tokens, width)."""
         if self.inferring:
             x = F.embedding(tokens, self.precomputed(self._fold, *self._folded_from()))

@@ -12,6 +12,10 @@ LAGS = (
     "AL (average lagging) is how far the words trail those of an ideal interpreter who keeps pace "
     "with the signer. LAAL (length-adaptive AL) gives no credit for writing too many words."
 )
+OTHER_LAGS = (
+    "DAL (differentiable AL) also counts the time that it takes to say each word. "
+    "AP (average proportion) is the share of the clip that was read before a word."
+)
 ENCODER = {
     "CAD": (
         "cumulative attention diagonality: how close to itself each moment of a clip looks. "

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from slt_fairseq.inference.results import Word
-from slt_fairseq.inference.stream import Stream, advance_streams
+from slt_fairseq.inference.stream import Stream, advance_streams, draft_streams
 
 
 @dataclass
@@ -58,6 +58,8 @@ def _answer(requests: list[_Request]) -> None:
         if request.is_last:
             request.stream.close()
     streams = [request.stream for request in requests]
-    for request, words in zip(requests, advance_streams(streams)):
-        draft = request.stream.draft if request.wants_draft else []
-        request.answer.set_result((words, draft))
+    new_words = advance_streams(streams)
+    drafting = [request.stream for request in requests if request.wants_draft]
+    drafts = dict(zip(drafting, draft_streams(drafting)))
+    for request, words in zip(requests, new_words):
+        request.answer.set_result((words, drafts.get(request.stream, [])))

@@ -1,5 +1,6 @@
 """What a GPU would show, without one: tensors on the wrong device, and half precision."""
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -72,7 +73,9 @@ def test_the_steps_of_inference_stay_on_their_device(settings):
         state = network.decoder.new_state()
         network.decoder.read(state, network.encoder.stack(x, layout, Sight()), layout)
         previous = torch.zeros(1, 1, dtype=torch.int64, device="meta")
-        assert network.decoder.step(state, previous, 0, Sight(), Sight()).is_meta
+        assert network.decoder.step(
+            state, previous, np.zeros(previous.numel(), int), Sight(), Sight()
+        ).is_meta
 
 
 @pytest.mark.parametrize("setup", SETUPS)

@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -44,7 +45,7 @@ def finished_after(prefix, network, encoding, search):
     state = network.decoder.new_state()
     network.decoder.read(state, encoding.memory, encoding.layout)
     for position, token in enumerate([BOS, *prefix[:-1]]):
-        network.decoder.step(state, torch.tensor([[token]]), position, Sight(), Sight())
+        network.decoder.step(state, torch.tensor([[token]]), np.array([position]), Sight(), Sight())
     [rest] = finish_sentences(network, [state], [encoding.states], search, [prefix])
     return prefix + rest.tokens
 

@@ -14,7 +14,7 @@ from slt_fairseq.decoding import incremental
 from slt_fairseq.decoding.offline import encode_clips
 from slt_fairseq.decoding.policies import Policy, WaitK, parse_policy
 from slt_fairseq.decoding.session import Session, advance
-from slt_fairseq.inference.stream import advance_streams
+from slt_fairseq.inference.stream import advance_streams, draft_streams
 from slt_fairseq.nn.attention import Sight
 from slt_fairseq.nn.network import steps_before
 from slt_fairseq.text.symbols import BOS, EOS
@@ -111,6 +111,27 @@ def test_streams_that_share_steps_write_what_each_writes_alone(settings, policy)
         for words, new in zip(together, advance_streams(streams)):
             words += timed(new)
     assert together == alone
+
+
+@pytest.mark.parametrize(
+    "search", [{"beam": 1}, {"min_len": 5, "max_len": 7}, {"ctc_weight": 0.5}], ids=str
+)
+def test_streams_that_have_written_unequal_numbers_of_words_draft_and_end_together(search):
+    model = networks.translator(True, segments="static", segment_ms=200, ctc_head="text")
+    clips = networks.clips([2, 5, 9, 14, 30])
+
+    def begun(clip):
+        stream = model.stream(waitk=2, **search)
+        return stream, stream.push(clip)
+
+    alone = [(stream.draft, timed(stream.finish())) for stream, _ in map(begun, clips)]
+    streams, written = zip(*map(begun, clips))
+    assert len(set(map(len, written))) > 2
+    assert not written[0]
+    drafts = draft_streams(streams)
+    for stream in streams:
+        stream.close()
+    assert list(zip(drafts, map(timed, advance_streams(streams)))) == alone
 
 
 def test_a_chunk_longer_than_a_round_is_read_whole(monkeypatch):
