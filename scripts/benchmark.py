@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from benchmarks import streaming, training, translating, video
+from benchmarks import commands, streaming, training, translating, video
 from benchmarks.measuring import Result
 from benchmarks.workloads import SHAPES, Workloads
 from slt_fairseq.reports import tables
@@ -28,6 +28,7 @@ GROUPS = {
     "streams": (streaming.streams, ()),
     "scaling": (training.scaling, ()),
     "startup": (training.startup, ()),
+    "commands": (commands.commands, ()),
     "video": (video.video, ("videos",)),
     "endless": (streaming.endless, ("checkpoint", "recording")),
     "policy": (streaming.policy, ("checkpoint", "recording", "policy")),
@@ -75,7 +76,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--repeats", type=int, default=3, help="turns for each side")
     add("--threads", type=int, default=1, help="threads for each side")
     add("--work", type=Path, default="runs/benchmark", help="keeps the corpora and models (4 GB)")
-    add("--videos", type=Path, nargs="+", help="for the group video: recordings of people signing")
+    add("--videos", type=Path, nargs="+", help="for video and commands: recordings of signing")
+    add("--signjoey", type=Path, help="for the group commands: a model folder to import")
     add("--checkpoint", type=Path, help="for endless and policy: a model that finds sentences")
     add("--recording", type=Path, help="for the same: an uncut .npy of at least ten minutes")
     add("--policy", help="for the group policy, such as adaptive:0.05")

@@ -31,9 +31,15 @@ def streaming(work: Workloads, args: Namespace) -> Results:
 
 def streams(work: Workloads, args: Namespace) -> Results:
     """The baseline is the same streams, one after the other."""
-    clips = [work.clip(100 + number, number) for number in range(_STREAMS)]
+    unequal = [work.clip(100 + number, number) for number in range(_STREAMS)]
+    alike = [work.clip(116, number) for number in range(_STREAMS)]
+    arrivals = {
+        "a frame at a time, ending apart": (unequal, 1),
+        "a frame at a time, ending together": (alike, 1),
+        "whole clips": (unequal, 1000),
+    }
     with Worker() as worker:
-        for name, chunk in (("a frame at a time", 1), ("whole clips", 1000)):
+        for name, (clips, chunk) in arrivals.items():
             case = (work.simulslt(16), clips, chunk)
             texts = [worker.call(_stream_texts, *case, size) for size in (_STREAMS, 1)]
             equal = sum(together == alone for together, alone in zip(*texts))
