@@ -13,6 +13,7 @@ from slt_fairseq.checkpoint.writing import write_checkpoint
 from slt_fairseq.common.errors import InputError, located
 from slt_fairseq.common.files import checkpoint_to_write, claimed
 
+CHECKPOINTS = "checkpoints"  # where `slt train` keeps them, in its folder
 NEWEST = 5  # checkpoints taken from a folder
 _SAVED_BY_TRAINING = re.compile(r"checkpoint(\d+|_\d+_\d+|_last|\.best_.*)\.pt")
 
@@ -33,8 +34,8 @@ def average_checkpoints(
         checkpoints = _without_copies(map(Checkpoint, files))
         if len(checkpoints) < 2:
             raise InputError(
-                "an average takes at least two different checkpoints. "
-                "To keep more of them, train with --keep-interval-updates 5."
+                "an average takes at least two different checkpoints. `slt train` keeps five, and "
+                "fairseq-train does with --save-interval-updates N --keep-interval-updates 5."
             )
         first = checkpoints[0]
         for other in checkpoints[1:]:
@@ -49,6 +50,8 @@ def average_checkpoints(
 def _files_at(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
+    if (path / CHECKPOINTS).is_dir():
+        path = path / CHECKPOINTS
     saved = [file for file in sorted(path.iterdir()) if _SAVED_BY_TRAINING.fullmatch(file.name)]
     by_update = {Checkpoint(file).updates: file for file in saved}
     newest = sorted(by_update, reverse=True)

@@ -96,6 +96,13 @@ class ModelSpec:
         always_allowed = int(_ALWAYS_ALLOWED_MS / self.sizes.frame_ms)
         return min(max(3 * self.longest_clip, always_allowed), MAX_FRAMES)
 
+    def require_signing(self, purpose: str) -> None:
+        if self.corpus.features.glosses is not None:
+            raise InputError(
+                f"this model reads glosses, a sentence at a time, and {purpose} needs one that "
+                "reads signing. `slt translate` takes a file with a sentence a line."
+            )
+
     def should_split(self, frames: int, endless: bool | None) -> bool:
         """Whether to look for sentences. Raises if a recording is neither split nor short."""
         splits_by_default = self.sentence_finder is not None and frames > 1.5 * self.longest_clip
@@ -112,6 +119,12 @@ class ModelSpec:
             limit = f"the longest training clip lasted {self.longest_clip * frame_seconds:.0f} s"
         else:
             return
+        if self.corpus.features.glosses is not None:
+            raise InputError(
+                f"there are {frames:,} glosses, and the longest training sentence had "
+                f"{self.longest_clip}. Give one sentence at a time. Up to {MAX_FRAMES:,} glosses "
+                "can be translated as one with --one-sentence (endless=False)."
+            )
         way = "use --endless (endless=True)"
         if self.sentence_finder is None:
             way = f"run `slt endless CKPT --prepared DIR` once, and {way}"

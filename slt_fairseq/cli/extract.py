@@ -1,7 +1,7 @@
 """`slt extract`."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
@@ -28,6 +28,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def shard(text: str) -> tuple[int, int]:
     number, _, shards = text.partition("/")
+    if not (number.isdecimal() and shards.isdecimal()):
+        raise ArgumentTypeError(f"give I/N, such as 3/20, not {text}")
     return int(number), int(shards)
 
 

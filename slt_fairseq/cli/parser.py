@@ -9,7 +9,7 @@ _DASHED_ID = re.compile(r"-[^-]|--[^=]*[A-Z0-9]")
 
 
 class CommandParser(ArgumentParser):
-    """No value is dropped when a flag is repeated, and a value may begin with a dash."""
+    """A repeated flag drops no value, a value may begin with a dash, and order is free."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -19,7 +19,15 @@ class CommandParser(ArgumentParser):
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         self.given = set()
-        return super().parse_known_args(args, namespace)
+        namespace, rest = super().parse_known_args(args, namespace)
+        # argparse ends a list of values at the first option, and would refuse those after it.
+        positionals = self._get_positional_actions()
+        has_options = any(self._parse_optional(argument) for argument in rest)
+        if rest and positionals and positionals[-1].nargs == "+" and not has_options:
+            last = positionals[-1]
+            last(self, namespace, self._get_values(last, rest))
+            rest = []
+        return namespace, rest
 
     def _parse_optional(self, argument: str) -> Any:
         # argparse has no public way to say that an argument is a value.

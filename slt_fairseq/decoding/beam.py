@@ -31,6 +31,8 @@ class Search:
     consensus: int = 0  # draw this many sentences and choose among them, in place of a beam
 
     def __post_init__(self) -> None:
+        if isinstance(self.nbest, int) and self.nbest > MAX_BEAM:
+            raise InputError(f"--nbest can be at most {MAX_BEAM}, not {self.nbest}.")
         if not isinstance(self.beam, int | np.integer) or not 1 <= self.beam <= MAX_BEAM:
             raise InputError(
                 f"the beam must be a whole number from 1 to {MAX_BEAM}, not {self.beam!r}."

@@ -4,6 +4,7 @@ A beam finds the likeliest sentence. Where many wordings are about as likely, th
 the most with the rest is closer to the reference on average.
 """
 
+import hashlib
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -62,7 +63,6 @@ def _numbered_grams(tokens: Sequence[int]) -> list[tuple[int, ...]]:
 
 def draw_sentences(scorer: Scorer, search: Search) -> list[Draw]:
     """`search.consensus` draws, the same every time. Those with one beginning share its steps."""
-    random = np.random.default_rng(0)
     frontier = Frontier(
         np.array([0]), np.array([0]), np.full((1, 1), BOS), None, np.ones((1, 1, 1), bool)
     )
@@ -71,10 +71,9 @@ def draw_sentences(scorer: Scorer, search: Search) -> list[Draw]:
     while unfinished:
         log_probs = scorer.log_probs(frontier)
         search.keep_to_lengths(log_probs, frontier)
-        times = np.array([draw.times for draw in unfinished])
         parents = []
         children = []
-        for parent, token, log_prob, count in _branches(log_probs, times, random):
+        for parent, token, log_prob, count in _branches(log_probs, unfinished):
             before = unfinished[parent].hypothesis
             longer = Hypothesis([*before.tokens, token], [*before.log_probs, log_prob], 0.0)
             if token == EOS:
@@ -88,13 +87,13 @@ def draw_sentences(scorer: Scorer, search: Search) -> list[Draw]:
     return finished
 
 
-def _branches(
-    log_probs: Tensor, times: np.ndarray, random: np.random.Generator
-) -> list[tuple[int, int, float, int]]:
+def _branches(log_probs: Tensor, draws: list[Draw]) -> list[tuple[int, int, float, int]]:
     """Share each row's draws among its tokens: (row, token, log-probability, draws) for each.
 
     The draws are evenly spaced, so a token gets its share of them to within one.
     """
+    times = np.array([draw.times for draw in draws])
+    offsets = np.array([_offset(draw.hypothesis.tokens) for draw in draws])
     values = log_probs.cpu().numpy()
     best = values.max(1)
     is_likely = values >= np.minimum(best, math.log(_LEAST_PROBABILITY))[:, None]
@@ -102,9 +101,17 @@ def _branches(
     likely = values[rows, tokens]
     weights = np.exp((likely - best[rows]) / _TEMPERATURE, dtype=np.float64)
     ends = np.cumsum(weights / np.bincount(rows, weights)[rows] * times[rows])
-    offsets = random.uniform(0.001, 0.999, len(times))  # clear of what rounding could change
     counts = np.diff(np.floor(ends + offsets[rows]).astype(np.int64), prepend=0)
     return list(zip(*(part[counts > 0].tolist() for part in (rows, tokens, likely, counts))))
+
+
+def _offset(tokens: list[int]) -> float:
+    """As good as random, between 0 and 1 and clear of both, where rounding could lose a draw.
+
+    It depends on these tokens alone, so a draw that goes another way changes no other.
+    """
+    digest = hashlib.blake2b(str(tokens).encode(), digest_size=2).digest()
+    return (int.from_bytes(digest, "big") + 0.5) / 2**16
 
 
 def _following(frontier: Frontier, parents: list[int], tokens: list[int]) -> Frontier:

@@ -1,5 +1,6 @@
 """Scoring files of translations, as `slt score` does."""
 
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,8 @@ from slt_fairseq.metrics.quality import TITLES, Report, score_groups, score_syst
 
 if TYPE_CHECKING:
     from slt_fairseq.metrics.significance import Spread
+
+logger = logging.getLogger(__name__)
 
 Location = str | PathLike[str]
 CLEAN_UPS = {"phoenix": clean_phoenix}
@@ -66,6 +69,12 @@ def score_files(
         systems = [clean_up(lines, clean) for lines in systems]
 
     by_sentence = list(zip(*reference_files))
+    blank = [line for line, texts in enumerate(by_sentence, 1) if not "".join(texts).strip()]
+    if blank:
+        logger.warning(
+            f"{first}, line {blank[0]}: there is no reference, so every word there is an error "
+            f"({len(blank)} of {count} lines)."
+        )
     reports = []
     for path, system, report in zip(
         hypothesis_paths, systems, score_systems(systems, by_sentence, unit, samples)

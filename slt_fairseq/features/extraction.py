@@ -166,7 +166,9 @@ def _share(targets: list[Path], shard: tuple[int, int] | None) -> list[Path]:
     """Shard 0 is shard n, so that job arrays may count from 0 or from 1."""
     number, shards = shard or (1, 1)
     if shards < 1 or not 0 <= number <= shards:
-        raise InputError(f"--shard must be I/N with I from 1 to N, not {number}/{shards}.")
+        raise InputError(
+            f"--shard must be I/N with I from 1 to N, or from 0 to N - 1, not {number}/{shards}."
+        )
     return targets[(number - 1) % shards :: shards]
 
 

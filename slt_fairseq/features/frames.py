@@ -9,6 +9,7 @@ import numpy as np
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.keypoints import PointLayout
 from slt_fairseq.features.missing_points import holds_scores, without_scores, zeros_as_missing
+from slt_fairseq.text.symbols import SPECIALS
 
 MAX_FRAMES = 100_000
 MAX_WIDTH = 65_536
@@ -64,7 +65,15 @@ class FeatureSpec:
 
     def checked(self, values: Any, name: str, chunk: bool = False) -> np.ndarray:
         """Return `values` as float32 (frames, width) of this kind, or say what is wrong."""
-        return checked_frames(values, name, self.width, chunk=chunk, points=self.points)
+        frames = checked_frames(values, name, self.width, chunk=chunk, points=self.points)
+        if self.glosses is not None:
+            is_known = (frames >= 0) & (frames < len(SPECIALS) + len(self.glosses))
+            if not (is_known & (frames % 1 == 0)).all():
+                raise InputError(
+                    f"{name} holds a value that is no gloss's number. "
+                    "This model translates glosses, so give them as a string."
+                )
+        return frames
 
     def to_plain(self) -> dict[str, Any]:
         plain: dict[str, Any] = {

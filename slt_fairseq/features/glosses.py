@@ -32,6 +32,11 @@ def unknown_glosses(line: str, spec: FeatureSpec) -> list[str]:
     return [gloss for gloss in split_glosses(line) if gloss not in known]
 
 
+def known_in_other_case(glosses: Iterable[str], spec: FeatureSpec) -> list[str]:
+    wanted = {gloss.casefold() for gloss in glosses}
+    return [gloss for gloss in _vocabulary(spec).symbols if gloss.casefold() in wanted]
+
+
 def _vocabulary(spec: FeatureSpec) -> Vocabulary:
     assert spec.glosses is not None
     return _cached_vocabulary(tuple(spec.glosses))

@@ -154,7 +154,7 @@ def _consensus(settings: Settings, spec: ModelSpec, policy: Policy | None) -> in
     if settings.consensus and needs_beam:
         raise InputError(
             "--consensus takes the place of the beam search for whole sentences, "
-            "so it does not go with --beam, --lenpen, --waitk, --policy or --live."
+            "so it does not go with --beam, a length penalty, --waitk, --policy or --live."
         )
     return settings.consensus
 

@@ -46,7 +46,7 @@ def write_translations(
     if settings.get("nbest", 1) > 1 and format != "json":
         raise InputError("only JSON has room for n-best lists. Add --format json.")
     paths = [Path(file) for file in files]
-    by_file = [translator.inputs_in(path) for path in paths]
+    by_file = [_inputs_in(translator, path) for path in paths]
     inputs = [source for sources in by_file for source in sources]
     if format in TIMED:
         _require_recordings(inputs, format)
@@ -62,6 +62,14 @@ def write_translations(
         return _write_file(results, Path(out), format, protected, overwrite)
     counts = _targets_in(Path(out), ENDINGS[format], paths, by_file)
     return _write_folder(results, Path(out), counts, format, protected, overwrite)
+
+
+def _inputs_in(translator: Translator, path: Path) -> list[Input]:
+    """A bad file of many clips fails as one input, and stops no other."""
+    try:
+        return translator.inputs_in(path)
+    except InputError as error:
+        return [Input.unreadable(path, error)]
 
 
 def _names_a_folder(out: Location) -> bool:

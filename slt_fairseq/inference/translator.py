@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -73,6 +74,8 @@ class Translator:
             import_user_module(user_dir)
         if dtype is not None and precision is not None:
             raise InputError("give dtype or precision, not both.")
+        if dtype is not None and not dtype.is_floating_point:
+            raise InputError(f'dtype must be a float, not {dtype}. Try precision="int8".')
         chosen = choose_device(device or ("cpu" if precision == "int8" else "auto"))
         names = member_paths(path)
         checkpoints = [Checkpoint(find_checkpoint(name)) for name in names]
@@ -172,6 +175,10 @@ class Translator:
 
     def plan(self, **settings: Any) -> Plan:
         """Check these settings, and fill in the checkpoint's own."""
+        known = [setting.name for setting in fields(Settings)]
+        for name in settings:
+            if name not in known:
+                raise InputError(f"there is no setting {name!r}, only {', '.join(known)}.")
         networks, specs = zip((self.network, self.spec), *self.others)
         return Plan.of(networks, specs, Settings(**settings))
 

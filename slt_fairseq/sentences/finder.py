@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from slt_fairseq.nn.config import NetworkConfig, Sizes
+from slt_fairseq.nn.dropout import dropout
 from slt_fairseq.sentences.measuring import measures_for
 
 _STEP_MS = 100
@@ -58,15 +58,15 @@ class SentenceFinder(nn.Module):
     def as_steps(self, values: Tensor) -> Tensor:
         """(frames, width) measures → (steps, width), standardised. The steps must be whole."""
         steps = values.unflatten(0, (-1, self.frames_per_step)).mean(1)
-        return ((steps - self.mean) / self.deviation).clamp(-_LIMIT, _LIMIT)
+        return steps.sub_(self.mean).div_(self.deviation).clamp_(-_LIMIT, _LIMIT)
 
     def forward(self, steps: Tensor) -> Judgement:
         """Judge each run of `WINDOW` steps. steps: (steps, width), from `as_steps`."""
         newest = steps[_DISTANCES:]
         gaps = range(1, _DISTANCES + 1)
-        changes = [(newest - steps[_DISTANCES - gap : -gap]).square().mean(1) for gap in gaps]
+        changes = [(newest - steps[_DISTANCES - gap : -gap]).square_().mean(1) for gap in gaps]
         motion = (torch.stack(changes, 1) + 1e-3).log()
-        states = self.posture(F.dropout(newest, _DROPOUT, self.training)) + self.motion(motion)
+        states = self.posture(dropout(newest, _DROPOUT, self.training)) + self.motion(motion)
         for convolution in self.convolutions:
             states = convolution(states)
         logits = self.output(self.norm(states))
@@ -87,5 +87,5 @@ class _Convolution(nn.Module):
         gap = self.dilation
         normed = self.norm(states)
         taps = torch.cat([normed[: -2 * gap], normed[gap:-gap], normed[2 * gap :]], 1)
-        hidden = F.dropout(self.linear(taps).relu(), _DROPOUT, self.training)
+        hidden = dropout(self.linear(taps).relu(), _DROPOUT, self.training)
         return states[2 * gap :] + hidden

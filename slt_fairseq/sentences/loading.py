@@ -18,6 +18,7 @@ def cutter_maker(spec: ModelSpec, device: torch.device) -> Callable[[bool], Cutt
 
     All cutters share the finder's weights.
     """
+    spec.require_signing("finding sentences")
     weights = spec.sentence_finder
     if weights is None:
         raise InputError(

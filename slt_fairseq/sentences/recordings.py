@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from slt_fairseq.data.passages import Piece
 from slt_fairseq.data.prepared import Split
 from slt_fairseq.sentences.measuring import FrameMeasures
-from slt_fairseq.sentences.rests import Rests
+from slt_fairseq.sentences.rests import Rests, zero_if_missing
 
 _SECONDS = 30  # of one recording, at least
 _REAL = 0.6  # share of recordings that are real stretches, where there are enough
@@ -144,5 +144,8 @@ def _resample(recording: Recording, speed: float) -> Recording:
     places = np.arange(0, len(frames) - 1, speed)
     low = places.astype(int)
     shares = np.where(sentences[low] == sentences[low + 1], places - low, 0).astype(np.float32)
-    changes = np.nan_to_num(frames[low + 1] - frames[low], copy=False)
-    return Recording(frames[low] + shares[:, None] * changes, sentences[low])
+    resampled = frames[low]
+    changes = zero_if_missing(frames[low + 1] - resampled)
+    changes *= shares[:, None]
+    resampled += changes
+    return Recording(resampled, sentences[low])

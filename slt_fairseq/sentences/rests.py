@@ -14,6 +14,12 @@ _LONG_S = (0.5, 2.5)
 _GLIDE_S = 0.4  # the longest that it takes to get from one posture to the next
 
 
+def zero_if_missing(differences: np.ndarray) -> np.ndarray:
+    """In place, and several times as fast as `np.nan_to_num`, which also looks for infinities."""
+    differences[np.isnan(differences)] = 0
+    return differences
+
+
 class Rests:
     """Makes up rests from a corpus's own frames: a posture, and signing scaled down to a fidget.
 
@@ -46,7 +52,7 @@ class Rests:
         parts = [before[-1:]]
         for _ in range(postures):
             clip = draw_clip()
-            posture = home + spread * np.nan_to_num(self._frame_of(clip) - self._frame_of(before))
+            posture = home + spread * zero_if_missing(self._frame_of(clip) - self._frame_of(before))
             held = posture + fidget * self._movement(clip)
             if random.random() < _EMPTY:
                 held.fill(self._empty)
@@ -59,7 +65,7 @@ class Rests:
         """Move from the frame `origin` into `frames`, where they would otherwise jump."""
         count = min(len(frames), self._length((0, _GLIDE_S)))
         shares = np.linspace(1, 0, count + 2, dtype=np.float32)[1:-1, None]
-        start = frames[:count] + shares * np.nan_to_num(origin - frames[0])
+        start = frames[:count] + shares * zero_if_missing(origin - frames[0])
         return np.concatenate([start, frames[count:]])
 
     def _home(self, before: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -69,7 +75,7 @@ class Rests:
             edges = (before[-1], other[0], other[-1])
             return edges[random.integers(len(edges))]
         frame = self._frame_of(other)
-        towards_middle = np.nan_to_num(other - frame).mean(0)
+        towards_middle = zero_if_missing(other - frame).mean(0)
         return frame + random.random() * towards_middle
 
     def _movement(self, clip: np.ndarray) -> np.ndarray:
@@ -78,7 +84,7 @@ class Rests:
         there_and_back = self._random.integers(len(clip)) + np.arange(length)
         places = np.abs((there_and_back + len(clip)) % (2 * len(clip)) - len(clip))
         stretch = clip[np.minimum(places, len(clip) - 1)]
-        return np.nan_to_num(stretch - self._frame_of(stretch))
+        return zero_if_missing(stretch - self._frame_of(stretch))
 
     def _recorded_rest(self) -> np.ndarray:
         rest = self._recorded[self._random.integers(len(self._recorded))]

@@ -35,6 +35,7 @@ def teach_sentences(
     with claimed(checkpoint):
         model = Checkpoint(checkpoint)
         spec = model.spec
+        spec.require_signing("finding sentences")
         folder = PreparedFolder(prepared)
         with located(f"{checkpoint} does not fit {prepared}"):
             spec.corpus.require_same_interface(folder.description)

@@ -46,6 +46,7 @@ class CaptionServer:
         endless: bool | None = None,
         **decoding: Any,
     ) -> None:
+        translator.spec.require_signing("the server")
         self._model = ServedModel(translator, streaming(translator.spec, decoding), endless)
         self._limits = limits or Limits()
         self._names = names

@@ -17,6 +17,7 @@ from slt_fairseq.common.files import claimed, staged
 from slt_fairseq.tasks import lifetime, origin
 
 _STEMS = r"checkpoint(\d+|_\d+_\d+|_last|_best|\.best_.*_[\d.]+)"
+_NUMBERED = re.compile(r"checkpoint_?\d")
 
 
 class SaveFolder:
@@ -63,6 +64,23 @@ class SaveFolder:
         else:
             write_state(self.last, state)
             self._copy(self.last, path)
+            if not _NUMBERED.match(path.name):
+                self._keep_by_update(state)
+
+    def _keep_by_update(self, state: dict[str, Any]) -> None:
+        """fairseq keeps no checkpoint of an interval that ends with an epoch, as all may."""
+        updates = state["optimizer_history"][-1]["num_updates"]
+        interval = self.settings.save_interval_updates
+        kept = self.settings.keep_interval_updates
+        if interval <= 0 or kept <= 0 or updates % interval:
+            return
+        epoch = state["extra_state"]["train_iterator"]["epoch"] - 1  # it names the next one
+        self._copy(self.last, self.path / f"checkpoint_{epoch}_{updates}{self.suffix}.pt")
+        pattern = rf"checkpoint_\d+_(\d+){re.escape(self.suffix)}\.pt"
+        newest_first = checkpoint_utils.checkpoint_paths(str(self.path), pattern, keep_match=True)
+        every = self.settings.keep_interval_updates_pattern
+        for old in [path for path, update in newest_first if every < 1 or update % every][kept:]:
+            Path(old).unlink()
 
     @exit_on_bad_input()
     def _copy(self, source: Path | str, target: Path | str, **_: Any) -> bool:

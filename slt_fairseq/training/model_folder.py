@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
 
+from slt_fairseq.checkpoint.averaging import CHECKPOINTS
 from slt_fairseq.common.errors import InputError
 from slt_fairseq.common.files import claimed, read_text, write_lines
 from slt_fairseq.training.request import Request
@@ -30,7 +31,7 @@ class ModelFolder:
         self.model = path / "model.pt"
         self.recipe = path / "recipe.yaml"
         self.log = path / "train.log"
-        self.checkpoints = path / "checkpoints"
+        self.checkpoints = path / CHECKPOINTS
         self.note = path / "training.json"
 
     def stage_of(self, request: Request, overwrite: bool) -> Stage:

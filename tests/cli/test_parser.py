@@ -42,3 +42,13 @@ def test_subcommands_follow_the_rule():
     result = slt("prepare", "table", "all.tsv", "--out", "a", "--out", "b")
     assert result.status == 2
     assert "--out: it takes one value" in result.output
+
+
+def test_a_list_of_values_goes_on_after_an_option():
+    parser = CommandParser()
+    parser.add_argument("files", nargs="+", type=int)
+    parser.add_argument("--out")
+    assert parser.parse_args(["1", "2", "--out", "x", "3"]).files == [1, 2, 3]
+    for rest in (["--uot", "3"], ["three"]):
+        with pytest.raises(SystemExit):
+            parser.parse_args(["1", "--out", "x", *rest])

@@ -99,7 +99,7 @@ def test_a_models_own_consensus_gives_way_to_the_settings_of_a_beam():
     ("settings", "message"),
     [
         ({"consensus": 8, "beam": 3}, "does not go with --beam"),
-        ({"consensus": 8, "waitk": 3}, "does not go with --beam, --lenpen, --waitk"),
+        ({"consensus": 8, "waitk": 3}, "does not go with --beam, a length penalty, --waitk"),
         ({"consensus": 8, "glosses": True}, "--glosses takes no"),
         ({"consensus": True}, "from 2 to 256"),
         ({"consensus": 257}, "from 2 to 256"),

@@ -116,3 +116,11 @@ def test_folds_get_a_mean_a_deviation_and_a_paired_test():
     assert seeds["wer"]["mean"] == 15
     slt("score", *runs[:-1], *folds).refused("old has 3, new has 2")
     slt("score", "--runs", "old0", "old1", "old2", *folds).refused("name first")
+
+
+def test_a_sentence_without_any_reference_is_named(tmp_path):
+    (tmp_path / "hyp").write_text("a b\nc\nd\n")
+    (tmp_path / "ref").write_text("a b\n\nd\n")
+    result = slt("score", "--hyp", tmp_path / "hyp", "--ref", tmp_path / "ref")
+    result.ok()
+    assert "ref, line 2: there is no reference" in result.output

@@ -232,3 +232,12 @@ def test_copies_count_once_in_an_average_and_a_folder_is_no_checkpoint(finished,
     slt("export", files[0], "--out", f"{tmp_path}/new/").refused("must name the model's file")
     assert not (tmp_path / "new").exists()
     slt("info", finished).refused(f"such as {finished}/checkpoint_best.pt")
+
+
+def test_intervals_that_end_with_an_epoch_are_kept_and_averaged_from_the_folder_above(tmp_path):
+    flags = "--batch-size 1000 --max-update 5 --save-interval 99 --save-interval-updates 1"
+    run(*training(tmp_path / "checkpoints", f"{flags} --keep-interval-updates 3")).ok()
+    kept = sorted(path.name for path in tmp_path.glob("*/checkpoint_*_*.pt"))
+    assert kept == ["checkpoint_3_3.pt", "checkpoint_4_4.pt", "checkpoint_5_5.pt"]
+    used = average_checkpoints(tmp_path, tmp_path / "mean.pt")
+    assert [Checkpoint(path).updates for path in used] == [5, 4, 3]
