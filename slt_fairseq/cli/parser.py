@@ -23,11 +23,13 @@ class CommandParser(ArgumentParser):
         # argparse ends a list of values at the first option, and would refuse those after it.
         positionals = self._get_positional_actions()
         has_options = any(self._parse_optional(argument) for argument in rest)
-        if rest and positionals and positionals[-1].nargs == "+" and not has_options:
-            last = positionals[-1]
-            last(self, namespace, self._get_values(last, rest))
-            rest = []
-        return namespace, rest
+        if not rest or has_options or not positionals or positionals[-1].nargs != "+":
+            return namespace, rest
+        try:
+            positionals[-1](self, namespace, self._get_values(positionals[-1], rest))
+        except ArgumentError as error:
+            self.error(str(error))
+        return namespace, []
 
     def _parse_optional(self, argument: str) -> Any:
         # argparse has no public way to say that an argument is a value.

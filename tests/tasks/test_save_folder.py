@@ -235,8 +235,9 @@ def test_copies_count_once_in_an_average_and_a_folder_is_no_checkpoint(finished,
 
 
 def test_intervals_that_end_with_an_epoch_are_kept_and_averaged_from_the_folder_above(tmp_path):
-    flags = "--batch-size 1000 --max-update 5 --save-interval 99 --save-interval-updates 1"
-    run(*training(tmp_path / "checkpoints", f"{flags} --keep-interval-updates 3")).ok()
+    epochs = "--batch-size 1000 --max-update 5 --save-interval 99 --validate-interval 99"
+    flags = f"{epochs} --save-interval-updates 1 --keep-interval-updates 3"
+    run(*training(tmp_path / "checkpoints", flags)).ok()
     kept = sorted(path.name for path in tmp_path.glob("*/checkpoint_*_*.pt"))
     assert kept == ["checkpoint_3_3.pt", "checkpoint_4_4.pt", "checkpoint_5_5.pt"]
     used = average_checkpoints(tmp_path, tmp_path / "mean.pt")
