@@ -101,10 +101,10 @@ def test_the_folded_token_table_follows_every_weight_that_it_is_made_of(name):
     embedding = networks.translator().network.decoder.embedding
     tokens = torch.arange(8)
     with torch.no_grad():
-        embedding(tokens, 0)
+        embedding(tokens, np.arange(8))
         embedding.state_dict()[name].add_(1)
-        folded = embedding(tokens, 0)
-    torch.testing.assert_close(folded, embedding(tokens, 0))
+        folded = embedding(tokens, np.arange(8))
+    torch.testing.assert_close(folded, embedding(tokens, np.arange(8)))
 
 
 @pytest.mark.parametrize(
