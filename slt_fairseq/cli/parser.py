@@ -6,10 +6,12 @@ from typing import Any
 
 # An id such as --7E2sU6zP4_10 is no option, since options have no capitals or digits.
 _DASHED_ID = re.compile(r"-[^-]|--[^=]*[A-Z0-9]")
+SETTING = "KEY=VALUE"  # the metavar of a list whose values may stand anywhere
+_SETTING = re.compile(r"[^-=][^=]*=")
 
 
 class CommandParser(ArgumentParser):
-    """A repeated flag drops no value, a value may begin with a dash, and order is free."""
+    """No value is dropped when a flag is repeated, and a value may begin with a dash."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -20,16 +22,12 @@ class CommandParser(ArgumentParser):
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         self.given = set()
         namespace, rest = super().parse_known_args(args, namespace)
-        # argparse ends a list of values at the first option, and would refuse those after it.
-        positionals = self._get_positional_actions()
-        has_options = any(self._parse_optional(argument) for argument in rest)
-        if not rest or has_options or not positionals or positionals[-1].nargs != "+":
-            return namespace, rest
-        try:
-            positionals[-1](self, namespace, self._get_values(positionals[-1], rest))
-        except ArgumentError as error:
-            self.error(str(error))
-        return namespace, []
+        # argparse ends a list at the first option. Only a setting cannot be that option's own.
+        for action in self._actions:
+            if action.metavar == SETTING and rest and all(map(_SETTING.match, rest)):
+                action(self, namespace, rest)
+                return namespace, []
+        return namespace, rest
 
     def _parse_optional(self, argument: str) -> Any:
         # argparse has no public way to say that an argument is a value.

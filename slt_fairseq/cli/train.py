@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 
+from slt_fairseq.cli.parser import SETTING
 from slt_fairseq.recipes import packaged_recipes
 
 
@@ -14,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "changes",
         nargs="+",
         default=[],
-        metavar="KEY=VALUE",
+        metavar=SETTING,
         help="settings that overrule the recipe's, such as model.dropout=0.3 or common.seed=2",
     )
     changes.required = False  # with nargs="*", argparse would not take them after an option

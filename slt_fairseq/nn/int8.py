@@ -41,12 +41,12 @@ def use_int8(network: Network) -> Network:
         layer.attention.__class__ = _StepSelfAttention
         layer.cross.__class__ = _StepCrossAttention
     for layer in network.encoder.stack.layers:
-        own: Any = layer.attention
+        encoder_attention: Any = layer.attention
         if isinstance(network, SimultaneousNetwork):
             # A stream's shapes depend on its chunks. In float64, that vanishes from the result.
-            own.qkv.register_forward_hook(lambda _, inputs, output: output.double())
+            encoder_attention.qkv.register_forward_hook(lambda _, inputs, output: output.double())
         else:
-            layer.attention = _ClipByClip(own)
+            layer.attention = _ClipByClip(encoder_attention)
     return network
 
 

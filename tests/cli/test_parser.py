@@ -1,5 +1,6 @@
 import pytest
 
+from slt_fairseq.cli import build_parser
 from slt_fairseq.cli.parser import CommandParser
 from support.commands import slt
 
@@ -44,11 +45,10 @@ def test_subcommands_follow_the_rule():
     assert "--out: it takes one value" in result.output
 
 
-def test_a_list_of_values_goes_on_after_an_option():
-    parser = CommandParser()
-    parser.add_argument("files", nargs="+", type=int)
-    parser.add_argument("--out")
-    assert parser.parse_args(["1", "2", "--out", "x", "3"]).files == [1, 2, 3]
-    for rest in (["--uot", "3"], ["three"]):
+def test_settings_may_stand_on_both_sides_of_an_option():
+    parser = build_parser("train")
+    command = ["train", "data", "a.b=1", "--out", "model"]
+    assert parser.parse_args([*command, "c.d=2"]).changes == ["a.b=1", "c.d=2"]
+    for stray in ("--minuets=3", "folder"):
         with pytest.raises(SystemExit):
-            parser.parse_args(["1", "--out", "x", *rest])
+            parser.parse_args([*command, stray])
